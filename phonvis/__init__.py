@@ -1,0 +1,1 @@
+"""Learn language from unsegmented phones paired with images."""
