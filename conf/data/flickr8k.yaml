@@ -1,0 +1,4 @@
+defaults: [_corpus, _self_]
+
+name: flickr8k
+path: ???

@@ -1,0 +1,1 @@
+"""Corpora, their phones and image features, and the batches made of them."""

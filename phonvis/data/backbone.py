@@ -1,0 +1,147 @@
+"""Features from a timm backbone, kept image by image so that no finished work is done twice."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import timm
+import torch
+from PIL import Image, ImageOps
+
+from phonvis.data.cache import cache_folder, digest, file_digests, locked
+from phonvis.data.features import ImageFeatures
+from phonvis.errors import UserError, suggest
+from phonvis.progress import progress
+
+log = logging.getLogger(__name__)
+
+BATCH = 16
+
+
+class Backbone:
+    """A pretrained network that sees the whole image, squashed to a square."""
+
+    def __init__(self, name: str, size: int | None) -> None:
+        if ":" not in name and not timm.is_model(name):
+            advice = suggest(name, timm.list_pretrained())
+            raise UserError(f"data.backbone={name} is not a timm model. {advice}")
+        self.name, self.size = name, size
+
+    @cached_property
+    def network(self) -> torch.nn.Module:
+        log.info(f"Loading {self.name} (its weights are downloaded once)")
+        try:
+            with torch.random.fork_rng(devices=[]):
+                network = timm.create_model(self.name, pretrained=True, num_classes=0)
+        except Exception as error:  # The hub, the network and the disk each fail in their own way.
+            cause = str(error).strip().partition("\n")[0]
+            raise UserError(
+                f"data.backbone={self.name}: cannot get its pretrained weights ({cause}). "
+                "Check the name and the connection, or give data.features=FILE."
+            ) from None
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        return network.eval().to(device, memory_format=torch.channels_last)
+
+    @cached_property
+    def config(self) -> dict:
+        config = timm.data.resolve_model_data_config(self.network)
+        if self.size and self.network.pretrained_cfg.get("fixed_input_size"):  # type: ignore[operator, union-attr]
+            raise UserError(f"{self.name} takes one size of image only. Add data.image_size=null.")
+        return config
+
+    def read(self, path: Path) -> np.ndarray | None:
+        """Height × width × RGB, or None for a file that is no image."""
+        side = self.size or self.config["input_size"][-1]
+        try:
+            with Image.open(path) as file:
+                image = ImageOps.exif_transpose(file)
+                if image.mode.startswith("I;16"):  # `convert` would clip 16-bit greys, not scale them.
+                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+                if image.has_transparency_data:
+                    image = Image.alpha_composite(
+                        Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+                    )
+                resampling = Image.Resampling[self.config["interpolation"].upper()]
+                return np.asarray(image.convert("RGB").resize((side, side), resampling))
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+            return None
+
+    @torch.no_grad()
+    def __call__(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        mean, std = (torch.tensor(self.config[key]) for key in ("mean", "std"))
+        pixels = ((torch.from_numpy(np.stack(pictures)) / 255 - mean) / std).permute(0, 3, 1, 2)
+        return self.network(pixels.to(next(self.network.parameters()).device)).float().cpu().numpy()
+
+
+class Store:
+    """Rows of float32 in one file, and in another a line for each: the image's digest and the row's width.
+
+    Both only grow. A line is written once its row is on disk, so a kill leaves at worst a spare tail.
+    """
+
+    LINE = 41
+
+    def __init__(self, folder: Path) -> None:
+        self.index, self.values = folder / "index.txt", folder / "rows.float32"
+        text = self.index.read_bytes().decode() if self.index.exists() else ""
+        lines = text[: len(text) - len(text) % self.LINE].splitlines()
+        self.rows = {line.split()[0]: row for row, line in enumerate(lines)}
+        self.width = int(lines[0].split()[1]) if lines else 0
+
+    def append(self, keys: Sequence[str], features: np.ndarray) -> None:
+        self.width = features.shape[1]
+        lines = "".join(f"{key} {self.width:7}\n" for key in keys).encode()
+        for path, size, content in (
+            (self.values, 4 * self.width, features.tobytes()),
+            (self.index, self.LINE, lines),
+        ):
+            with path.open("ab") as file:
+                file.truncate(len(self.rows) * size)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        self.rows.update({key: len(self.rows) + offset for offset, key in enumerate(keys)})
+
+    def matrix(self) -> np.ndarray:
+        return np.memmap(self.values, np.float32, "r", shape=(len(self.rows), self.width))
+
+
+def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
+    """The features of each named image file."""
+    keys = dict(zip(paths, file_digests(list(paths.values())), strict=True))
+    # A name without a tag stands for the weights that this version of timm prefers.
+    settings = digest([backbone.name, backbone.size, "." in backbone.name or timm.__version__])
+    folder = cache_folder() / "features" / settings
+    store = Store(folder)
+    if not store.rows.keys() >= set(keys.values()):
+        with locked(store.index):
+            store = Store(folder)
+            _fill(store, {key: paths[name] for name, key in keys.items() if key not in store.rows}, backbone)
+    if corrupt := [str(paths[name]) for name, key in keys.items() if key not in store.rows]:
+        raise UserError(
+            f"Cannot read these images: {', '.join(corrupt)}. Replace or delete them; "
+            "the features of all the others are kept."
+        )
+    rows = {name: store.rows[key] for name, key in keys.items()}
+    label = backbone.name + (f" at {backbone.size} pixels" if backbone.size else "")
+    return ImageFeatures(store.matrix(), rows, digest([settings, *keys.values()]), label)
+
+
+def _fill(store: Store, missing: Mapping[str, Path], backbone: Backbone) -> None:
+    keys = list(missing)
+    if not keys or not backbone.config:  # Loads the network once, before threads ask for it.
+        return
+    with (
+        ThreadPoolExecutor(torch.get_num_threads()) as pool,
+        progress("Image features", len(keys)) as advance,
+    ):
+        for start in range(0, len(keys), BATCH):
+            batch = keys[start : start + BATCH]
+            pictures = zip(batch, pool.map(backbone.read, [missing[key] for key in batch]), strict=True)
+            if good := {key: picture for key, picture in pictures if picture is not None}:
+                store.append(list(good), backbone(list(good.values())))
+            advance(len(batch))

@@ -1,0 +1,124 @@
+"""Utterances as the tensors that a model reads."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from phonvis.data.corpus import Utterance
+from phonvis.data.features import ImageFeatures
+from phonvis.data.schema import END, PAD, Schema, tokens_of
+
+
+@dataclass
+class Batch:
+    """It holds neither word boundaries nor gold labels, so no model can learn from them."""
+
+    indices: Tensor  # Which of the rows these are.
+    tokens: Tensor  # batch × time: END after each utterance, then padding.
+    lengths: Tensor  # END included.
+    concepts: Tensor  # batch × most concepts, padded.
+    counts: Tensor
+    images: Tensor  # Equal for captions of one image.
+    features: Tensor  # batch × feature size, or batch × 0 for a model that needs none.
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(**{name: tensor.to(device) for name, tensor in vars(self).items()})
+
+
+def pad(sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+    """The sequences as rows of one matrix, and their lengths."""
+    lengths = np.array([len(sequence) for sequence in sequences])
+    padded = np.full((len(sequences), lengths.max()), PAD)
+    padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(sequences)
+    return torch.from_numpy(padded), torch.from_numpy(lengths)
+
+
+class Rows:
+    """Some utterances, encoded by a model's schema."""
+
+    def __init__(
+        self, utterances: Sequence[Utterance], schema: Schema, features: ImageFeatures | None = None
+    ) -> None:
+        self.utterances, self.schema, self.features = utterances, schema, features
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def select(self, indices: Iterable[int]) -> "Rows":
+        return Rows([self.utterances[index] for index in indices], self.schema, self.features)
+
+    @cached_property
+    def tokens(self) -> list[np.ndarray]:
+        """Each utterance's ids, END included."""
+        schema = self.schema
+        symbols = (tokens_of(u, schema.unit, schema.language) for u in self.utterances)
+        return [np.array([*schema.vocabulary.encode(row), END], np.int32) for row in symbols]
+
+    @cached_property
+    def concepts(self) -> list[np.ndarray]:
+        return [np.array(self.schema.concepts.encode(u.concepts or ()), np.int32) for u in self.utterances]
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """The distinct images or, for rows that have none, the distinct utterances."""
+        return list(dict.fromkeys(u.group for u in self.utterances))
+
+    @cached_property
+    def group_of(self) -> np.ndarray:
+        """Each row's index in `groups`."""
+        indices = {group: index for index, group in enumerate(self.groups)}
+        return np.array([indices[u.group] for u in self.utterances], np.int64)
+
+    def image_features(self, images: Sequence[str]) -> Tensor:
+        if self.features is None or not self.schema.feature_size:
+            return torch.empty(len(images), 0)
+        return self.features[images]
+
+    def batch(self, indices: np.ndarray) -> Batch:
+        images = self.group_of[indices]
+        return Batch(
+            torch.from_numpy(indices),
+            *pad([self.tokens[index] for index in indices]),
+            *pad([self.concepts[index] for index in indices]),
+            torch.from_numpy(images),
+            self.image_features([self.groups[image] for image in images]),
+        )
+
+    def batches(self, size: int = 256, order: np.ndarray | None = None) -> Iterator[Batch]:
+        """By default in order of length, which wastes least on padding. `Batch.indices` undoes it."""
+        if order is None:
+            order = np.argsort([len(tokens) for tokens in self.tokens], kind="stable")
+        for start in range(0, len(order), size):
+            yield self.batch(order[start : start + size])
+
+
+class ShuffledBatches:
+    """Random batches whose order follows from the seed and the epoch alone, so a resume repeats it."""
+
+    def __init__(self, rows: Rows, size: int, seed: int, epoch: Callable[[], int]) -> None:
+        self.rows, self.size, self.seed, self.epoch = rows, size, seed, epoch
+
+    def __len__(self) -> int:
+        return -(-len(self.rows) // self.size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        # A generator, so the epoch is read at the first batch: Lightning calls `iter` before it resumes.
+        order = np.random.default_rng([self.seed, self.epoch()]).permutation(len(self.rows))
+        yield from self.rows.batches(self.size, order)
+
+
+class OneBatch:
+    """A loader that gives all its rows at once. Lightning would take a plain list for several loaders."""
+
+    def __init__(self, rows: Rows | None) -> None:
+        self.batches = [] if rows is None else [rows]
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[Rows]:
+        return iter(self.batches)

@@ -1,0 +1,177 @@
+"""The one DataModule: any reader's corpus, made ready for any model."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import PositiveInt
+from pytorch_lightning import LightningDataModule
+
+from phonvis.data import readers, splits
+from phonvis.data.batching import OneBatch, Rows, ShuffledBatches
+from phonvis.data.cache import digest
+from phonvis.data.corpus import SPLITS, Corpus, Utterance
+from phonvis.data.delimited import read_text
+from phonvis.data.features import ImageFeatures, read_npz
+from phonvis.data.phones import Transcriber
+from phonvis.data.schema import Needs, Schema, Unit, count_tokens
+from phonvis.errors import UserError, checked, some
+
+log = logging.getLogger(__name__)
+
+FITTED = {"train": SPLITS[:1], "train_val": SPLITS[:2], "all": SPLITS}
+
+
+class DataModule(LightningDataModule):
+    """Call `load` with a model's needs, then `bind` with its schema."""
+
+    corpus: Corpus
+    schema: Schema
+
+    @checked("data")
+    def __init__(
+        self,
+        *,
+        name: str,
+        images: Path | None,
+        features: Path | None,
+        backbone: str | None,
+        image_size: PositiveInt | None,
+        language: str | None,
+        inventory: Path | None,
+        fit_on: Literal["train", "train_val", "all"],
+        batch_size: PositiveInt | None,
+        **options: Any,
+    ) -> None:
+        """`name` is the reader's, which gets the `options`. With no `batch_size`, a batch is all `Rows`."""
+        super().__init__()
+        self.name, self.options = name, options
+        self.image_folder, self.feature_file = images, features
+        self.backbone, self.image_size = backbone, image_size
+        self.transcriber = Transcriber(language, tuple(read_text(inventory).split()) if inventory else ())
+        self.fitted_splits, self.batch_size = FITTED[fit_on], batch_size
+        self.features: ImageFeatures | None = None
+
+    def load(self, needs: Needs) -> None:
+        """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
+        self.corpus = corpus = readers.find(self.name)(**self.options)
+        if needs.concepts and corpus.add_concepts:
+            corpus.add_concepts()
+        self._check(needs)
+        splits.check_images_apart(corpus.utterances)
+        present = {u.split for u in corpus.utterances}
+        if absent := [s for s in needs.splits if s not in present and s not in self.fitted_splits]:
+            splits.hold_out(corpus, absent)
+        files = self._find_images(needs)
+        self.transcriber.fill(corpus.utterances)
+        if silent := [u.origin for u in corpus.utterances if not u.phones]:
+            log.warning(f"{len(silent):,} rows have no phones and are left out: {some(silent, 3)}.")
+        if files and self.backbone:
+            from phonvis.data.backbone import Backbone, extract  # timm takes seconds to import.
+
+            self.features = extract(files, Backbone(self.backbone, self.image_size))
+        for note in corpus.notes:
+            log.info(note)
+
+    def _check(self, needs: Needs) -> None:
+        utterances = self.corpus.utterances
+        source = self.options.get("path") or f"data={self.name}"
+        if not utterances:
+            raise UserError(f"{source} holds no utterances.")
+        if needs.features and not any(u.image for u in utterances):
+            raise UserError(f"This model learns from images, and {source} names none. Add an image column.")
+        if needs.concepts and all(u.concepts is None for u in utterances):
+            raise UserError(
+                f"This model aligns phones to concepts, and {source} has none. "
+                "Give a table a concepts or translation column."
+            )
+        if needs.unit == "words" and not any(u.text or u.word_ends for u in utterances):
+            raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
+
+    def _find_images(self, needs: Needs) -> dict[str, Path]:
+        """Read the user's features, or else return the image files to compute them from."""
+        images = list(dict.fromkeys(u.image for u in self.corpus.utterances if u.image))
+        files: dict[str, Path] = {}
+        if self.feature_file:
+            self.features = read_npz(self.feature_file, images)
+            present, source = set(self.features.rows), str(self.feature_file)
+        elif self.backbone:
+            if self.image_folder and not self.image_folder.is_dir():
+                raise UserError(f"data.images={self.image_folder}: no such folder. Check the path.")
+            folders = self.corpus.image_folders
+            if self.image_folder:
+                folders = [self.image_folder, *(self.image_folder / folder.name for folder in folders)]
+            for folder in folders:
+                files |= {i: folder / i for i in images if i not in files and (folder / i).is_file()}
+            present, source = set(files), str(folders[0]) if folders else "the corpus's folder"
+        elif needs.features:
+            raise UserError("This model needs image features. Give data.backbone or data.features.")
+        if needs.features:
+            self.corpus.utterances = splits.with_images(self.corpus.utterances, present, source)
+        return files
+
+    def utterances(self, *names: str) -> list[Utterance]:
+        return [u for u in self.corpus.utterances if u.split in names and u.phones]
+
+    def token_counts(self, unit: Unit) -> Counter[str]:
+        """How often each phone or word occurs in the rows that are fitted on."""
+        return count_tokens(self.utterances(*self.fitted_splits), unit, self.transcriber.language)
+
+    def make_schema(self, needs: Needs) -> Schema:
+        fitted = self.utterances(*self.fitted_splits)
+        if not fitted:
+            raise UserError("The corpus has no train rows with phones. Check its split column.")
+        counts = self.token_counts(needs.unit)
+        symbols = sorted(symbol for symbol, count in counts.items() if count >= needs.min_count)
+        if not symbols:
+            raise UserError(f"No word occurs {needs.min_count} times in training. Lower model.min_count.")
+        features = self.features if needs.features else None
+        return Schema(
+            unit=needs.unit,
+            symbols=tuple(symbols),
+            concept_names=tuple(sorted({c for u in fitted for c in u.concepts or () if needs.concepts})),
+            language=self.transcriber.language,
+            inventory=self.transcriber.inventory,
+            espeak=self.transcriber.espeak_version,
+            feature_size=features.size if features else 0,
+            backbone=features.backbone if features else None,
+        )
+
+    def bind(self, schema: Schema, seed: int) -> None:
+        self.schema, self.seed = schema, seed
+        self._rows: dict[tuple[str, ...], Rows] = {}
+
+    def rows(self, *names: str) -> Rows:
+        """The rows of these splits."""
+        if names not in self._rows:
+            self._rows[names] = Rows(self.utterances(*names), self.schema, self.features)
+        return self._rows[names]
+
+    def fingerprint(self) -> str:
+        """Changes with anything in the data that a figure depends on, and not with where it lies."""
+        rows = (
+            (u.id, u.split, u.text, u.phones, u.word_ends, u.image, u.concepts, u.gold)
+            for u in self.corpus.utterances
+        )
+        return digest([digest(rows), self.features and self.features.digest])
+
+    def train_dataloader(self) -> Iterable[Any]:
+        rows, trainer = self.rows(*self.fitted_splits), self.trainer
+        if self.batch_size is None:
+            return OneBatch(rows)
+        return ShuffledBatches(
+            rows, self.batch_size, self.seed, lambda: trainer.current_epoch if trainer else 0
+        )
+
+    def val_dataloader(self) -> Iterable[Rows]:
+        """One batch, the whole split: retrieval ranks every row against every image."""
+        held_out = "val" not in self.fitted_splits and len(self.rows("val")) > 0
+        return OneBatch(self.rows("val") if held_out else None)
+
+
+def row_keys(utterances: Iterable[Utterance]) -> np.ndarray:
+    """A number for each row, by which a model later knows the rows that it was fitted on."""
+    return np.array([int(digest([u.id, u.group])[:15], 16) for u in utterances], np.int64)

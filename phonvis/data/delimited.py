@@ -1,0 +1,134 @@
+"""The one reader and the one writer of delimited files."""
+
+import csv
+import logging
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from phonvis.errors import UserError
+from phonvis.files import replacing
+
+log = logging.getLogger(__name__)
+
+SEPARATORS = "\t;,|"
+HEADER_WITHIN = 30
+# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
+FORMULA = re.compile(r"'*[=+\-@]")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a kind of file is expected to have."""
+
+    names: Mapping[str, Sequence[str]]  # Our name for a column, and its other spellings.
+    required: Sequence[Sequence[str]]  # A header has one of each of these groups.
+    bare: Mapping[str, str] = field(default_factory=dict)  # With no header: each column's pattern, in order.
+
+    def rename(self, cell: str) -> str:
+        for name, others in self.names.items():
+            if _plain(cell) in map(_plain, (name, *others)):
+                return name
+        return cell
+
+
+class Row(NamedTuple):
+    origin: str
+    cells: dict[str, str]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
+    """Yield each row that is not blank. Known columns get our names, and others keep their own."""
+    lines = read_text(path).split("\n")
+    start, separator, names = _find_header(path, lines, layout)
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise UserError(f"{path}, line {start}: two columns are named '{repeated[0]}'. Rename one.")
+    unnamed = [column for column, name in enumerate(names) if not name]
+    for number, cells in _records(lines, start, separator, len(names)):
+        if not any(cells):
+            continue
+        origin = f"{path}, line {number}"
+        if any(cells[len(names) :]):
+            raise UserError(
+                f"{origin}: {len(cells)} cells, where there are {len(names)} columns. "
+                f"Put double quotes around a cell that holds {separator!r}."
+            )
+        cells += [""] * (len(names) - len(cells))
+        row = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        row.update({f"column {column + 1}": cells[column] for column in unnamed if cells[column]})
+        yield Row(origin, row)
+
+
+def write_rows(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
+    """Write a .csv with commas, and anything else with tabs. Text never turns into a formula."""
+    rows = list(rows)
+    names = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
+        for cells in [names, *([row.get(name) for name in names] for row in rows)]:
+            writer.writerow(f"'{c}" if isinstance(c, str) and FORMULA.match(c) else c for c in cells)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _find_header(path: Path, lines: Sequence[str], layout: Layout) -> tuple[int, str, list[str]]:
+    """The index of the first line of data, the separator, and the columns' names."""
+    top = [index for index, line in enumerate(lines[:1000]) if line.strip(SEPARATORS + " ")][:HEADER_WITHIN]
+    headers = []
+    for index in top:
+        for separator in SEPARATORS + " " * bool(layout.bare):
+            cells = next(_records(lines[index : index + 1], 0, separator, 1))[1]
+            while cells and not cells[-1]:
+                cells.pop()
+            names = [layout.rename(cell) for cell in cells]
+            if all(set(group) & set(names) for group in layout.required):
+                headers.append((sum(name in layout.names for name in names), index + 1, separator, names))
+            elif not headers and _is_bare_row(cells, layout):
+                if index != top[0]:
+                    log.info(f"{path}: the data starts on line {index + 1}; what is above is a title.")
+                return index, separator, list(layout.bare)
+    if not headers:
+        wanted = " and ".join(" or ".join(group) for group in layout.required)
+        bare = f", nor rows of {', '.join(layout.bare)} without one" if layout.bare else ""
+        raise UserError(f"{path}: found no header that names {wanted}{bare}. Add a header line.")
+    return max(headers, key=lambda header: header[0])[1:]
+
+
+def _is_bare_row(cells: Sequence[str], layout: Layout) -> bool:
+    return 0 < len(cells) == len(layout.bare) and all(map(re.fullmatch, layout.bare.values(), cells))
+
+
+def _records(lines: Sequence[str], at: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield line numbers with cells. A quote that is not well-formed CSV quoting is part of the text."""
+    while at < len(lines):
+        cells, used = lines[at].split(None if separator == " " else separator), 1
+        if '"' in lines[at]:
+            rest = (lines[index] + "\n" for index in range(at, len(lines)))
+            reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
+            try:
+                quoted = next(reader)
+            except csv.Error:
+                pass
+            else:
+                # Two stray quotes can look like one cell that swallows the rows between them.
+                spanned = lines[at : at + reader.line_num]
+                if len(spanned) == 1 or any(line.count(separator) < width - 1 for line in spanned if line):
+                    cells, used = quoted, reader.line_num
+        cells = [cell.strip() for cell in cells]
+        yield at + 1, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
+        at += used

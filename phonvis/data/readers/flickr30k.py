@@ -1,0 +1,19 @@
+"""Flickr30k (Young, Lai, Hodosh and Hockenmaier 2014), in its official layout or Kaggle's."""
+
+from pathlib import Path
+
+from phonvis.data.corpus import Corpus
+from phonvis.data.readers import flickr
+from phonvis.data.readers.download import Download
+from phonvis.errors import checked
+
+IMAGE_FOLDERS = ("flickr30k-images", "flickr30k_images", "Images")
+
+
+@checked("data")
+def read(*, path: Path) -> Corpus:
+    download = Download(path)
+    captions = flickr.read_captions(download.require("results_20130124.token", "results.csv", "captions.txt"))
+    corpus = Corpus(captions, download.folders(*IMAGE_FOLDERS))
+    flickr.apply_lists(corpus, flickr.read_lists(download, flickr.FLICKR30K_LISTS))
+    return corpus

@@ -1,0 +1,17 @@
+"""Flickr8k (Hodosh, Young and Hockenmaier 2013), in its official layout or Kaggle's."""
+
+from pathlib import Path
+
+from phonvis.data.corpus import Corpus
+from phonvis.data.readers import flickr
+from phonvis.data.readers.download import Download
+from phonvis.errors import checked
+
+
+@checked("data")
+def read(*, path: Path) -> Corpus:
+    download = Download(path)
+    captions = flickr.read_captions(download.require("Flickr8k.token.txt", "captions.txt"))
+    corpus = Corpus(captions, download.folders("Flicker8k_Dataset", "Flickr8k_Dataset", "Images"))
+    flickr.apply_lists(corpus, flickr.read_lists(download, flickr.FLICKR8K_LISTS))
+    return corpus
