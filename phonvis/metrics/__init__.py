@@ -1,0 +1,1 @@
+"""Metrics for retrieval, word discovery and segmentation."""

@@ -1,0 +1,122 @@
+"""Models that map a caption to the image that it describes."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from phonvis.data.batching import Batch, Rows, pad
+from phonvis.data.schema import Needs, Schema
+from phonvis.errors import checked
+from phonvis.metrics.retrieval import Retrieval
+from phonvis.models.base import GradientModel, Outcome, frozen
+from phonvis.nn.encoders import Encoder
+from phonvis.nn.losses import Cosine, InfoNCE
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+IMAGES_AT_ONCE = 2048
+# A contrastive loss grows with its batch, so held-out losses use one size for every run.
+LOSS_BATCH = 64
+
+
+class Grounding(GradientModel):
+    """A subclass builds an encoder and passes it on, with the other settings."""
+
+    picks_by = (("val/recall_at_5", "max"), ("val/loss", "min"))
+    encoder: Encoder
+    feature_mean: Tensor
+    feature_scale: Tensor
+
+    @checked("model")
+    def __init__(
+        self,
+        schema: Schema,
+        encoder: Encoder,
+        *,
+        lr: PositiveFloat,
+        clip_norm: PositiveFloat | None,
+        loss: Literal["cosine", "infonce"],
+        joint: PositiveInt,
+        image_dropout: Share,
+        temperature: PositiveFloat,
+        min_count: PositiveInt = 1,
+    ) -> None:
+        super().__init__(schema, lr, clip_norm)
+        self.needs = Needs(encoder.unit, min_count, features=True, splits=("val", "test"))
+        self.encoder = encoder
+        sizes = encoder.width, schema.feature_size
+        self.objective = (
+            Cosine(*sizes) if loss == "cosine" else InfoNCE(*sizes, joint, image_dropout, temperature)
+        )
+        self.register_buffer("feature_mean", torch.zeros(schema.feature_size))
+        self.register_buffer("feature_scale", torch.ones(schema.feature_size))
+
+    def initialise(self, rows: Rows) -> None:
+        """Each feature's mean and spread over the training images. A constant feature is switched off."""
+        origin = rows.image_features(rows.groups[:1])[0].double()  # Centring near the data keeps zeros exact.
+        total, squares = torch.zeros_like(origin), torch.zeros_like(origin)
+        for start in range(0, len(rows.groups), IMAGES_AT_ONCE):
+            chunk = rows.image_features(rows.groups[start : start + IMAGES_AT_ONCE]) - origin
+            total += chunk.sum(0)
+            squares += chunk.square().sum(0)
+        mean = total / len(rows.groups)
+        variance = squares / len(rows.groups) - mean.square()
+        self.feature_mean.copy_(origin + mean)
+        self.feature_scale.copy_(torch.where(variance > 0, variance.rsqrt(), 0))
+
+    def map_captions(self, batch: Batch) -> Tensor:
+        return self.objective.captions(self.encoder(batch.tokens, batch.lengths))
+
+    def map_images(self, features: Tensor) -> Tensor:
+        return self.objective.images((features - self.feature_mean) * self.feature_scale)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.objective(self.map_captions(batch), self.map_images(batch.features), batch.images)
+
+    def embed_captions(self, rows: Rows) -> Tensor:
+        """rows × the width of the space shared with images."""
+        with frozen(self):
+            batches = (batch.to(self.device) for batch in rows.batches())
+            indices, vectors = zip(*((b.indices, self.map_captions(b).float()) for b in batches), strict=True)
+        return torch.cat(vectors)[torch.cat(indices).argsort()]
+
+    def embed_images(self, features: Tensor) -> Tensor:
+        with frozen(self):
+            return torch.cat(
+                [self.map_images(f.to(self.device)).float() for f in features.split(IMAGES_AT_ONCE)]
+            )
+
+    def validate(self, rows: Rows) -> dict[str, float]:
+        return self.assess(rows, both_ways=False).figures
+
+    def assess(self, rows: Rows, both_ways: bool = True) -> Outcome:
+        """The loss, and retrieval of the rows' images by each caption (and of captions by each image)."""
+        with torch.autocast(self.device.type, enabled=False):
+            captions, images = self.embed_captions(rows), self.embed_images(rows.image_features(rows.groups))
+            own = torch.from_numpy(rows.group_of).to(self.device)
+            retrieval = Retrieval(len(images))
+            retrieval.update_cosines(captions, images, own)
+            order = torch.from_numpy(np.random.default_rng(0).permutation(len(rows))).split(LOSS_BATCH)
+            total = sum(self.objective(captions[i], images[own[i]], own[i]).item() * len(i) for i in order)
+        outcome = Outcome({"loss": total / len(rows), **retrieval.compute()})
+        if both_ways:
+            outcome.details["retrieval"] = ranks_by_row(rows, retrieval)
+            by_image = np.split(
+                rows.group_of.argsort(kind="stable"), np.bincount(rows.group_of).cumsum()[:-1]
+            )
+            answers = pad([indices + 1 for indices in by_image])[0] - 1
+            reverse = Retrieval(len(captions))
+            reverse.update_cosines(images, captions, answers.to(self.device))
+            outcome.add(Outcome(reverse.compute()), "image_to_caption/")
+        return outcome
+
+
+def ranks_by_row(rows: Rows, retrieval: Retrieval) -> dict[str, list]:
+    return {
+        "id": [u.id for u in rows.utterances],
+        "group": rows.group_of.tolist(),
+        "rank": retrieval.ranks().tolist(),
+        "hit_at_10": retrieval.hits(10).tolist(),
+    }

@@ -1,0 +1,52 @@
+"""Losses for grounding. Each owns the maps into the space where captions meet images."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, cross_entropy, normalize
+
+from phonvis.nn.clipped_gru import GAIN
+from phonvis.nn.product import Linear
+
+
+class Objective(nn.Module):
+    """Called with mapped captions, their mapped images (both batch × width) and the images' ids."""
+
+    captions: nn.Module
+    images: nn.Module
+
+
+class Cosine(Objective):
+    """Predict the image's features: the mean of 1 − cos(prediction, features)."""
+
+    def __init__(self, width: int, features: int) -> None:
+        super().__init__()
+        self.captions, self.images = _orthogonal(width, features), nn.Identity()
+
+    def forward(self, captions: Tensor, images: Tensor, ids: Tensor) -> Tensor:
+        return 1 - cosine_similarity(captions, images).mean()
+
+
+class InfoNCE(Objective):
+    """Pick each caption's image from the batch, and each image's caption, by cosine over a temperature.
+
+    Two captions of one image are never each other's negatives.
+    """
+
+    def __init__(self, width: int, features: int, joint: int, dropout: float, temperature: float) -> None:
+        super().__init__()
+        self.temperature = temperature
+        self.captions = _orthogonal(width, joint)
+        self.images = nn.Sequential(nn.Dropout(dropout), _orthogonal(features, joint))
+
+    def forward(self, captions: Tensor, images: Tensor, ids: Tensor) -> Tensor:
+        logits = normalize(captions) @ normalize(images).T / self.temperature
+        logits = logits.masked_fill((ids[:, None] == ids).fill_diagonal_(False), -torch.inf)
+        own = torch.arange(len(ids), device=ids.device)
+        return (cross_entropy(logits, own) + cross_entropy(logits.T, own)) / 2
+
+
+def _orthogonal(inputs: int, outputs: int) -> Linear:
+    layer = Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, GAIN)
+    nn.init.zeros_(layer.bias)
+    return layer
