@@ -1,0 +1,8 @@
+defaults:
+  - _hydra
+  - _self_
+  - data: null
+
+checkpoint: ???  # A run folder or a .ckpt.
+output_dir: null  # By default, the run folder.
+data: {}  # Changes to the run's own data settings.

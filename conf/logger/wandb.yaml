@@ -1,0 +1,4 @@
+project: phonvis
+entity: null
+tags: []
+offline: false  # With no login, runs are offline anyway.

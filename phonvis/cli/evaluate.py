@@ -1,0 +1,26 @@
+"""`phonvis evaluate`."""
+
+import logging
+from pathlib import Path
+
+from phonvis.cli import console
+from phonvis.cli.job import Job
+from phonvis.errors import UserError
+from phonvis.report import tables
+from phonvis.tasks.evaluate import save, score
+from phonvis.tasks.reopen import best_device, reopen
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    run = reopen(Path(job.config["checkpoint"]), job.data_changes(), job.path("output_dir"))
+    outcome = score(run.saved, run.data, best_device())
+    console.show([tables.retrieval_table(outcome.figures)])
+    if run.target:
+        save(outcome, run.target)
+        log.info(f"\nSaved in {run.target.path}")
+    if not outcome.figures:
+        raise UserError(
+            "There is nothing to score: the data has no held-out split, no gold and no boundaries."
+        )

@@ -1,0 +1,33 @@
+"""The entry point. It imports nothing slow until it knows that there is work to do."""
+
+import sys
+from collections.abc import Sequence
+
+USAGE = """\
+phonvis: learn language from unsegmented phones paired with images
+
+  phonvis train [model=phon_gru] [data=scenes] [key=value ...] [-m]
+  phonvis train resume=RUN
+  phonvis evaluate checkpoint=RUN [data...=... output_dir=DIR]
+  phonvis prepare data=... [output=FEATURES.npz]
+
+With -m, each key=a,b,c is swept. `phonvis COMMAND --help` lists a command's keys.\
+"""
+COMMANDS = ("train", "evaluate", "prepare")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help", "help"):
+        print(USAGE)
+        return 0
+    from phonvis.cli.console import reporting_errors
+    from phonvis.errors import UserError, suggest
+
+    with reporting_errors() as status:
+        if command not in COMMANDS:
+            raise UserError(f"'{command}' is not a command. {suggest(command, COMMANDS)}")
+        from phonvis.cli.launch import launch
+
+        status.code = launch(command, rest)
+    return status.code

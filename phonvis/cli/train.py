@@ -1,0 +1,107 @@
+"""`phonvis train`."""
+
+import logging
+import secrets
+import shlex
+from pathlib import Path
+from typing import Any
+
+from phonvis.cli import console
+from phonvis.cli.job import Job, instantiate
+from phonvis.cli.tracking import Tracker
+from phonvis.errors import UserError, some
+from phonvis.report import tables
+from phonvis.runs import sweep
+from phonvis.runs.folder import RunFolder
+from phonvis.tasks.train import train
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    resume = job.path("resume")
+    if resume:
+        folder = RunFolder(resume)
+        config = _resumed_config(folder, job)
+        if folder.finished and config == folder.read_config():
+            log.info(f"{folder.path} is finished. To train on, add a higher trainer.max_epochs.")
+            return
+    else:
+        folder = RunFolder(Path(job.config["output_dir"]) if job.number is None else job.sweep_folder)
+        config = _new_config(folder, job)
+    tracker = Tracker(**config["logger"])
+    callbacks = list(instantiate(config["callbacks"]).values())
+    try:
+        figures = train(config, folder, callbacks, lambda: tracker.open(folder), resume=bool(resume))
+    except (KeyboardInterrupt, SystemExit):
+        if folder.started:
+            log.info(f"Stopped. To go on: phonvis train resume={shlex.quote(str(folder.path))}")
+        raise SystemExit(130) from None  # Lightning's exit on SIGTERM has status 0.
+    console.show([tables.retrieval_table(figures)])
+    log.info(f"\nThese are epoch {figures['best_epoch']}'s figures. The run is in {folder.path}")
+
+
+def _new_config(folder: RunFolder, job: Job) -> dict[str, Any]:
+    config = job.config
+    settings = dict(sweep.flatten(config))
+    shrunk = [
+        f"{key}={settings[key]}"
+        for key in ("model.hidden", "model.lr", "trainer.max_epochs")
+        if key not in job.typed and settings.get(key, "") == job.small.get(key.partition(".")[2])
+    ]
+    if shrunk:
+        log.info(f"To be quick, this data replaces the model's defaults with {', '.join(shrunk)}.")
+    shown = [word for word in job.overrides if word.startswith(("model.", "seed="))]
+    about = {
+        "id": secrets.token_hex(6),
+        "name": " ".join([config["model"]["name"], *(word.removeprefix("model.") for word in shown)]),
+        "group": None if job.number is None else config["launch"],
+        "typed": job.typed,
+    }
+    return config | {"output_dir": str(folder.path), "run": about}
+
+
+def _resumed_config(folder: RunFolder, job: Job) -> dict[str, Any]:
+    """The run's own config, with the trainer settings and the data's places that were typed again."""
+    if jobs := folder.jobs():
+        unfinished = [str(run.path) for run in jobs if not run.finished] or ["there is none"]
+        raise UserError(f"{folder.path} holds a sweep. Resume each unfinished job: {some(unfinished)}.")
+    config = folder.read_config()
+    if folder.finished and config["trainer"]["max_steps"] != -1 and job.typed != ["resume"]:
+        raise UserError(
+            "A run that trainer.max_steps ended cannot go on, as it may be mid-epoch. Start anew."
+        )
+    for key in job.typed:
+        section, _, name = key.partition(".")
+        if (name and section in ("trainer", "logger")) or name in ("path", "images", "features", "inventory"):
+            config[section][name] = job.config[section][name]
+        elif key not in ("resume", "probes", "callbacks"):
+            raise UserError(f"{key} cannot change in a resumed run. Leave it out, or start a new run.")
+    # The folder may be someone else's, so it runs only code that this command's own config names too.
+    saved, own = ({v for k, v in sweep.flatten(c) if "_target_" in k} for c in (config, job.config))
+    if foreign := sorted(saved - own) or [k for k, v in sweep.flatten(config["callbacks"]) if _is_code(v)]:
+        raise UserError(
+            f"The run used {some(foreign)}. If you trust it, repeat its probes= and callbacks= here."
+        )
+    return config
+
+
+def _is_code(value: Any) -> bool:
+    """Whether a value that `flatten` does not enter could still make Hydra build or resolve something."""
+    return "_target_" in str(value) or "${" in str(value)
+
+
+def summarise(folder: RunFolder) -> int:
+    """Show and save a sweep's table. Return 1 if one of its jobs did not finish."""
+    console.set_up()
+    jobs = [RunFolder(path) for path in folder.path.iterdir() if path.name.isdigit()]
+    if finished := [run for run in folder.jobs() if run.finished]:
+        groups = sweep.group_runs(finished)
+        sweep.write_summary(groups, folder.path / "summary.csv")
+        console.show([tables.sweep_table(groups)])
+        for note in dict.fromkeys(note for run in finished for note in run.read_config()["run"]["notes"]):
+            log.info(note)
+        log.info(f"\nSaved as {folder.path / 'summary.csv'}")
+    if failed := sorted((run.path.name for run in jobs if not run.finished), key=int):
+        log.warning(f"These jobs failed, and are in no table: {some(failed, 20)}.")
+    return int(bool(failed))

@@ -1,0 +1,110 @@
+"""Figures as tables of text, for the console and for files."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from phonvis.metrics.retrieval import CUTOFFS
+from phonvis.runs.sweep import Group
+
+DIRECTIONS = {
+    "": "caption to image",
+    "image_to_caption/": "image to caption",
+    "from_concepts/": "from concepts",
+    "from_pixels/": "from pixels",
+}
+CONCEPTS_NOTE = "Retrieval from concepts is given each image's own labels. It does not compare with pixels."
+HEADLINES = {
+    "val/recall_at_5": "val R@5",
+    "test/recall_at_1": "test R@1",
+    "test/recall_at_5": "test R@5",
+    "test/recall_at_10": "test R@10",
+    "all/discovery/accuracy": "accuracy",
+    "all/discovery/f1": "discovery F",
+    "all/segmentation/token_f1": "token F",
+    "test/from_concepts/recall_at_10": "R@10 from concepts",
+    "test/from_pixels/recall_at_10": "R@10 from pixels",
+}
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+
+
+def rate(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def mean_and_sd(spread: tuple[float, float | None] | None) -> str:
+    return " ± ".join(rate(value) for value in spread or () if value is not None)
+
+
+def retrieval_table(figures: Mapping[str, float]) -> Table:
+    header = ["split", "query", "gallery", *(f"R@{k} (chance)" for k in CUTOFFS), "median rank"]
+    table = Table("Retrieval", header, [])
+    for direction, name in DIRECTIONS.items():
+        for split in ("val", "test"):
+            at = f"{split}/{direction}"
+            if f"{at}gallery_size" in figures:
+                recalls = [
+                    f"{rate(figures[key])} ({rate(figures[f'{at}chance_at_{k}'])})" if key in figures else "-"
+                    for k in CUTOFFS
+                    for key in [f"{at}recall_at_{k}"]
+                ]
+                size, median = figures[f"{at}gallery_size"], figures[f"{at}median_rank"]
+                table.rows.append([split, name, f"{size:,.0f}", *recalls, f"{median:g}"])
+    if any("-" in row for row in table.rows):
+        table.notes.append("A gallery of k items or fewer has no recall at k.")
+    if any("from_concepts" in key for key in figures):
+        table.notes.append(CONCEPTS_NOTE)
+    if is_near_chance(figures):
+        table.notes.append(
+            "Retrieval is near chance: this run shows little or no learning. Try more epochs "
+            "(trainer.max_epochs), another model.lr or more data, and check with `phonvis prepare` "
+            "that the captions go with their images."
+        )
+    return table
+
+
+def is_near_chance(figures: Mapping[str, float]) -> bool:
+    """Whether the widest recall is within three standard errors of chance, or under twice a small chance."""
+    for at in ("test/", "val/", "test/from_concepts/", "val/from_concepts/"):
+        for k in reversed(CUTOFFS):
+            chance = figures.get(f"{at}chance_at_{k}", 1)
+            if chance <= 0.5:
+                error = math.sqrt(chance * (1 - chance) / figures[f"{at}gallery_size"])
+                return figures[f"{at}recall_at_{k}"] < chance + max(3 * error, min(chance, 0.1))
+    return False
+
+
+def sweep_table(groups: Sequence[Group]) -> Table:
+    keys = [key for key in HEADLINES if any(group.spread(key) for group in groups)]
+    rows = [
+        [
+            *map(str, group.settings.values()),
+            str(len(group.runs)),
+            *(mean_and_sd(group.spread(k)) for k in keys),
+        ]
+        for group in groups
+    ]
+    table = Table(
+        "Mean ± sd over seeds", [*groups[0].settings, "runs", *map(HEADLINES.__getitem__, keys)], rows
+    )
+    galleries = {
+        f"{key.partition('/')[0]} {results[key.rpartition('/')[0] + '/gallery_size']:,.0f}": None
+        for key in keys
+        for group in groups
+        for results in group.results
+        if "recall_at" in key and key in results
+    }
+    if galleries:
+        table.notes.append(f"Gallery sizes: {', '.join(galleries)}. Chance at k is k over the size.")
+    if any("from_concepts" in key for key in keys):
+        table.notes.append(CONCEPTS_NOTE)
+    if all(len(group.runs) == 1 for group in groups):
+        table.notes.append("One run each, so there is no sd. Add seed=1,2,3 for one.")
+    return table

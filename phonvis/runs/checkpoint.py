@@ -1,0 +1,104 @@
+"""Checkpoints: plain values and tensors that rebuild a model with no corpus and no import path."""
+
+import pickle
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import Checkpoint
+from torch import Tensor
+
+from phonvis import models
+from phonvis.data.schema import Schema
+from phonvis.errors import UserError
+from phonvis.files import replacing
+from phonvis.models.base import Model
+from phonvis.runs.folder import RunFolder
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Card:
+    """All that a checkpoint knows besides its weights."""
+
+    model: dict[str, Any]  # The registered name, and the arguments.
+    data: dict[str, Any]
+    seed: int
+    schema: Schema
+    fingerprint: str
+    fitted: Tensor  # The `row_keys` of the rows that were fitted on.
+
+    def untrained(self) -> Model:
+        return models.build(self.model, self.schema, self.seed)
+
+
+@dataclass(frozen=True)
+class Saved:
+    model: Model
+    card: Card
+    path: Path
+    epoch: int  # How many epochs it has had.
+    step: int
+
+
+def load(path: Path) -> Saved:
+    """Open a .ckpt, or a run folder's best one."""
+    if path.is_dir():
+        if jobs := RunFolder(path).jobs():
+            raise UserError(f"{path} holds a sweep. Give one of its runs, such as {jobs[0].path}.")
+        path = RunFolder(path).best
+    if not path.is_file():
+        raise UserError(f"{path}: no such checkpoint. Give a run folder or a .ckpt file.")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+        card = dict(content["phonvis"])
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
+        raise UserError(f"{path} is damaged, or is not a phonvis checkpoint. Check the path.") from None
+    if (version := card.pop("format")) > FORMAT:
+        raise UserError(
+            f"{path} has format {version}, and this phonvis reads up to {FORMAT}. Upgrade phonvis."
+        )
+    saved = Card(**card | {"schema": Schema(**card["schema"])})
+    model = saved.untrained()
+    model.load_state_dict(content["state_dict"])
+    return Saved(model.eval(), saved, path, content["epoch"] + 1, content["global_step"])
+
+
+class Checkpointer(Checkpoint):
+    """Writes last.ckpt after every epoch, and best.ckpt after each that the model rates higher.
+
+    Lightning's own callback writes the last only when the best improves.
+    """
+
+    def __init__(self, folder: RunFolder, card: Card) -> None:
+        self.folder, self.card = folder, card
+        self.best_merit: float | None = None
+
+    def on_train_batch_end(self, trainer: Trainer, *args: Any, **kwargs: Any) -> None:
+        if trainer.global_step == trainer.max_steps:
+            trainer.should_stop = True  # Only then does Lightning validate an epoch that is cut short.
+
+    def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
+        merit = model.merit()
+        improved = self.best_merit is None or (merit is not None and merit > self.best_merit)
+        if improved:
+            self.best_merit = merit
+        with replacing(self.folder.last) as scratch:
+            trainer.save_checkpoint(scratch, weights_only=False)  # Here it means: with the optimiser's state.
+            # The best goes first: after a kill between the two, the epoch is redone and writes it again.
+            if improved:
+                with replacing(self.folder.best) as copy:
+                    shutil.copyfile(scratch, copy)
+
+    def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint["phonvis"] = {"format": FORMAT, **asdict(self.card)}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best_merit": self.best_merit}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.best_merit = state_dict["best_merit"]

@@ -1,0 +1,93 @@
+"""Where each file of a run lies."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from phonvis.data.delimited import read_text
+from phonvis.errors import UserError
+from phonvis.files import write_json, write_text
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def best(self) -> Path:
+        return self.path / "checkpoints" / "best.ckpt"
+
+    @property
+    def last(self) -> Path:
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.csv"
+
+    @property
+    def figures(self) -> Path:
+        return self.path / "figures"
+
+    @property
+    def started(self) -> bool:
+        return (self.path / "config.yaml").is_file()
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / "results.json").is_file()
+
+    def jobs(self) -> list["RunFolder"]:
+        """The runs of a sweep, in the order in which they were launched."""
+        folders = [config.parent for config in self.path.glob("*/config.yaml")]
+        return [RunFolder(folder) for folder in sorted(folders, key=lambda f: (len(f.name), f.name))]
+
+    def check_unused(self) -> None:
+        if self.started or self.finished or self.jobs():
+            resume = f", or go on with resume={self.path}" if self.started and not self.finished else ""
+            raise UserError(f"{self.path} already holds a run. Choose another output_dir{resume}.")
+
+    def read_config(self) -> dict[str, Any]:
+        if not self.started:
+            raise UserError(f"{self.path} is not a run folder: it has no config.yaml. Check the path.")
+        try:
+            return yaml.safe_load(read_text(self.path / "config.yaml"))
+        except yaml.YAMLError as error:
+            raise UserError(
+                f"{self.path / 'config.yaml'} is damaged: {' '.join(str(error).split())}"
+            ) from None
+
+    def write_config(self, config: dict[str, Any]) -> None:
+        write_text(self.path / "config.yaml", yaml.safe_dump(config, allow_unicode=True, sort_keys=False))
+
+    def read_results(self) -> dict[str, float]:
+        return _read_json(self.path / "results.json") if self.finished else {}
+
+    def write_results(self, figures: dict[str, float]) -> None:
+        write_json(self.path / "results.json", dict(sorted(figures.items())), indent=1)
+
+    def reopen(self) -> None:
+        """Make a finished run an unfinished one, with no trace of the figures of its old best epoch."""
+        for stale in [self.path / "results.json", *self.path.glob("details/*"), *self.path.glob("figures/*")]:
+            stale.unlink(missing_ok=True)
+
+    def read_details(self, name: str) -> Any:
+        """What a task left for reports under this name, or None."""
+        path = self.path / "details" / f"{name}.json"
+        return _read_json(path) if path.is_file() else None
+
+    def write_details(self, details: dict[str, Any]) -> None:
+        for name, content in details.items():
+            write_json(self.path / "details" / f"{name}.json", content)
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UserError(
+            f"{path}, line {error.lineno}: damaged JSON ({error.msg}). Delete or restore it."
+        ) from None

@@ -1,0 +1,108 @@
+"""Bringing a saved model together with data again, and deciding where the new figures may go."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from phonvis.data.corpus import Utterance
+from phonvis.data.datamodule import DataModule
+from phonvis.data.features import ImageFeatures
+from phonvis.data.schema import Schema, count_tokens
+from phonvis.errors import UserError, some
+from phonvis.runs import checkpoint
+from phonvis.runs.checkpoint import Saved
+from phonvis.runs.folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reopened:
+    saved: Saved
+    data: DataModule
+    target: RunFolder | None  # None where figures are only to be shown.
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> Reopened:
+    """Load a checkpoint and its data, with `changes` to the data's settings. A `name` there starts afresh."""
+    saved = checkpoint.load(path)
+    card, own = saved.card, RunFolder(saved.path.absolute().parents[1])
+    settings = dict(card.data)
+    if "name" in changes:
+        # Phones and features mean nothing to the model unless they are made as they were in training.
+        settings = {
+            key: settings[key] for key in ("language", "backbone", "image_size", "fit_on", "batch_size")
+        }
+    data = DataModule(**settings | dict(changes))
+    if "inventory" not in changes or (
+        data.transcriber.language == card.schema.language and not changes["inventory"]
+    ):
+        data.transcriber = replace(data.transcriber, inventory=card.schema.inventory)
+    data.load(saved.model.needs)
+    data.bind(card.schema, card.seed)
+    same = data.fingerprint() == card.fingerprint
+    if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
+        target = RunFolder(output_dir)
+        _claim(target, {"checkpoint": str(saved.path.resolve()), "fingerprint": data.fingerprint()})
+    elif not same:
+        what = "This is other data than" if changes else "The data has changed since"
+        raise UserError(
+            f"{what} {path} was trained{' on' * bool(changes)}. To score it apart, add output_dir=DIR."
+        )
+    elif own.finished and saved.path.absolute() == own.best:
+        target = own
+    else:
+        log.info(
+            "Not saved, as this is not the best checkpoint of a finished run. To save, add output_dir=DIR."
+        )
+        target = None
+    if not same:
+        log.info("This is not the data that the model was trained on.")
+        check_features(card.schema, data.features)
+        check_symbols(card.schema, data.corpus.utterances)
+    return Reopened(saved, data, target)
+
+
+def _claim(folder: RunFolder, source: dict[str, str]) -> None:
+    """One folder holds the figures of one checkpoint on one corpus, and is never a run's own."""
+    if folder.read_details("source") != source:
+        if folder.read_details("source") and folder.finished:
+            raise UserError(
+                f"{folder.path} holds figures of another model or corpus. Choose another output_dir."
+            )
+        folder.check_unused()
+        folder.write_details({"source": source})
+
+
+def check_features(schema: Schema, features: ImageFeatures | None) -> None:
+    if not schema.feature_size or features is None:
+        return
+    trained, given = (name or "an .npz" for name in (schema.backbone, features.backbone))
+    if features.size != schema.feature_size or (schema.backbone and features.backbone and trained != given):
+        raise UserError(
+            f"The model was trained on {schema.feature_size} features from {trained}, and these are "
+            f"{features.size} from {given}. Set data.backbone or data.features to match."
+        )
+    if trained != given:
+        log.warning(
+            f"Training used features from {trained}, and these are from {given}: both must be one network's."
+        )
+
+
+def check_symbols(schema: Schema, utterances: Sequence[Utterance]) -> None:
+    counts = count_tokens(utterances, schema.unit, schema.language)
+    unknown = [symbol for symbol, _ in counts.most_common() if symbol not in schema.vocabulary.ids]
+    share = sum(counts[symbol] for symbol in unknown) / max(1, counts.total())
+    what = f"{share:.1%} of the {schema.unit} are unknown to the model: {some(unknown, 8)}."
+    if schema.unit == "phones" and share > 0.5:
+        raise UserError(f"{what} Transcribe them as its training data was, with {some(schema.symbols, 8)}.")
+    if unknown:
+        log.warning(what)
