@@ -1,0 +1,101 @@
+"""The tuned cell against the paper's equations, written out literally."""
+
+import pytest
+import torch
+from torch.nn.utils.rnn import pack_sequence, unpack_sequence
+
+from phonvis.data.schema import END
+from phonvis.nn import product
+from phonvis.nn.clipped_gru import ClippedGRU
+from phonvis.nn.encoders import RecurrentEncoder
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+]
+
+
+def literal(cell, xs):
+    w_z, w_r, w_c = cell.input_weight.chunk(3)
+    u_z, u_r, u_c = cell.state_weight.chunk(3)
+    b_z, b_r, b_c = cell.bias.chunk(3)
+    h, states = cell.initial, []
+    for x in xs:
+        z = 1 / (1 + torch.exp(-cell.slope * (w_z @ x + u_z @ h + b_z)))
+        r = 1 / (1 + torch.exp(-cell.slope * (w_r @ x + u_r @ h + b_r)))
+        c = torch.relu(w_c @ x + u_c @ (r * h) + b_c).clamp(max=cell.clip)
+        h = (1 - z) * h + z * c
+        states.append(h)
+    return torch.stack(states)
+
+
+def shaken(module):
+    """Biases and h0 start at zero, which would hide a fault in them."""
+    with torch.no_grad():
+        for parameter in module.parameters():
+            if parameter.ndim == 1:
+                parameter += 0.3 * torch.randn_like(parameter)
+    return module
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("one_hot", [False, True])
+@pytest.mark.parametrize(
+    ("hidden", "dtype", "tolerance"), [(7, torch.float64, 1e-11), (256, torch.float32, 2e-4)]
+)
+def test_values_and_gradients_follow_the_equations(device, one_hot, hidden, dtype, tolerance):
+    torch.manual_seed(0)
+    cell = shaken(ClippedGRU(hidden, hidden, slope=3.75, clip=0.6)).to(device, dtype)
+    lengths = [4, 1, 9, 4, 6]
+    if one_hot:
+        rows = [torch.randint(hidden, (n,), device=device) for n in lengths]
+        vectors = [torch.eye(hidden, dtype=dtype, device=device)[row] for row in rows]
+    else:
+        rows = vectors = [
+            torch.randn(n, hidden, dtype=dtype, device=device).requires_grad_() for n in lengths
+        ]
+    ours = torch.cat(unpack_sequence(cell(pack_sequence(rows, enforce_sorted=False))))
+    expected = torch.cat([literal(cell, xs) for xs in vectors])
+    torch.testing.assert_close(ours, expected, atol=tolerance, rtol=tolerance)
+
+    leaves = [*cell.parameters(), *([] if one_hot else rows)]
+    direction = torch.randn_like(ours)
+    gradients = [torch.autograd.grad(states, leaves, direction) for states in (ours, expected)]
+    torch.testing.assert_close(*gradients, atol=10 * tolerance, rtol=tolerance)
+
+
+def test_initialisation_is_the_papers():
+    cell = ClippedGRU(12, 12, 3.75, 5)
+    for gate in (*cell.input_weight.chunk(3), *cell.state_weight.chunk(3)):
+        torch.testing.assert_close(gate @ gate.T, 1.1**2 * torch.eye(12), atol=1e-5, rtol=0)
+    assert not cell.bias.any() and not cell.initial.any()
+
+
+@pytest.mark.parametrize("residual", [True, False])
+def test_higher_layers_add_their_input_outside_the_recurrence(residual):
+    torch.manual_seed(0)
+    encoder = shaken(RecurrentEncoder("phones", 9, 6, 3, "paper", residual, 3.75, 5)).double()
+    tokens = torch.tensor([[4, 8, 3, 3, END]])
+    below = torch.eye(9).double()[tokens[0]]
+    for index, states in enumerate(encoder.states(tokens, torch.tensor([5]))):
+        below = literal(encoder.layers[index], below) + (below if index and residual else 0)
+        torch.testing.assert_close(states.tokens[0], below)
+        torch.testing.assert_close(states.utterance[0], below[-1])
+    assert index == 2
+
+
+@pytest.mark.parametrize("onednn", [product.ONEDNN, False])
+@pytest.mark.parametrize("shape", [(40, 300, 700), (900, 260, 520), (3, 5, 2)])
+def test_linear_equals_torchs_with_either_product(monkeypatch, onednn, shape):
+    monkeypatch.setattr(product, "ONEDNN", onednn)
+    rows, inputs, outputs = shape
+    torch.manual_seed(0)
+    leaves = [
+        torch.randn(size, requires_grad=True) for size in [(2, rows, inputs), (outputs, inputs), outputs]
+    ]
+    results = [function(*leaves) for function in (product.linear, torch.nn.functional.linear)]
+    direction = torch.randn_like(results[0])
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(result, leaves, direction) for result in results), atol=1e-3, rtol=1e-4
+    )
