@@ -1,0 +1,2 @@
+substrings:
+  _target_: phonvis.probes.substrings.SubstringProbe

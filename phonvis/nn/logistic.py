@@ -1,0 +1,151 @@
+"""L2 logistic regression with C chosen by cross-validation.
+
+It has scikit-learn's objective, C · Σ log loss + |w|² / 2, with a free intercept. Every C and fold is a column
+of one weight matrix, so one pass over the data serves them all.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from phonvis.nn.product import times
+
+ROWS_AT_ONCE = 4096
+CURVATURE = 0.1  # A typical p(1 − p). It only shapes the search, and not the optimum.
+ITERATIONS = 200
+
+
+class Classifier(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+    c: float
+
+
+class Design:
+    """Rows of features, in the chunks and coordinates that the search uses."""
+
+    spread: Tensor  # The mean square of each coordinate.
+    chunk: int
+
+    def margins(self, weight: Tensor) -> Callable[[int], Tensor]:
+        """For columns × features weights: from a chunk's number to its rows × columns."""
+        raise NotImplementedError
+
+    def gradient(self, number: int, residuals: Tensor) -> Tensor:
+        """columns × features"""
+        raise NotImplementedError
+
+    def restore(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        """A classifier for the features as they were given."""
+        return weight, bias
+
+
+class Dense(Design):
+    """Z-scores the features and turns them onto their principal axes, in place. The penalty is unchanged."""
+
+    chunk = ROWS_AT_ONCE
+
+    def __init__(self, features: Tensor) -> None:
+        self.chunks = features.split(self.chunk)
+        self.mean = (torch.stack([x.double().sum(0) for x in self.chunks]).sum(0) / len(features)).float()
+        covariance = features.new_zeros(2 * features.shape[1:], dtype=torch.float64)
+        for x in self.chunks:
+            covariance += times(x.sub_(self.mean).T, x.dtype)(x.T) / len(features)
+        sd = covariance.diagonal().sqrt()
+        scale = torch.where(sd > 1e-6 * self.mean.abs(), 1 / sd, 0)
+        values, axes = torch.linalg.eigh(covariance * scale * scale[:, None])
+        self.spread, self.turn = values.clamp(min=0).float(), (scale[:, None] * axes).float()
+        turned = times(self.turn.T, features.dtype)
+        for x in self.chunks:
+            x.copy_(turned(x))
+
+    def margins(self, weight: Tensor) -> Callable[[int], Tensor]:
+        multiply = times(weight, weight.dtype, small=0)
+        return lambda number: multiply(self.chunks[number])
+
+    def gradient(self, number: int, residuals: Tensor) -> Tensor:
+        return times(self.chunks[number].T, residuals.dtype)(residuals.T)
+
+    def restore(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        weight = self.turn @ weight
+        return weight, bias - self.mean @ weight
+
+
+class Indicators(Design):
+    """Each row lists the features that are 1. They are not z-scored."""
+
+    def __init__(self, active: Tensor, features: int, weights: Tensor) -> None:
+        self.active, self.chunk = active, len(active)
+        flat = active.flatten()
+        self.spread = (
+            torch.bincount(flat, weights.repeat_interleave(active.shape[1]), features) / weights.sum()
+        )
+        sizes = torch.bincount(flat, minlength=features)
+        self.rows, self.starts = flat.argsort(stable=True) // active.shape[1], sizes.cumsum(0) - sizes
+
+    def margins(self, weight: Tensor) -> Callable[[int], Tensor]:
+        return lambda _: torch.nn.functional.embedding_bag(self.active, weight.T.contiguous(), mode="sum")
+
+    def gradient(self, number: int, residuals: Tensor) -> Tensor:
+        return torch.nn.functional.embedding_bag(self.rows, residuals, self.starts, mode="sum").T
+
+
+def fit(
+    design: Design, labels: Tensor, folds: Tensor, grid: Sequence[float], weights: Tensor | None = None
+) -> Classifier:
+    """Refit on all rows with the C of the best mean accuracy over `folds`; ties go to the smallest."""
+    weights = torch.ones(len(labels), device=labels.device) if weights is None else weights
+    signs, c = labels.float() * 2 - 1, grid[0]
+    if len(grid) > 1:
+        count = int(folds.max()) + 1
+        held = torch.arange(count, device=folds.device).repeat(len(grid))
+        cs = torch.tensor(grid, device=folds.device).repeat_interleave(count)
+        weight, bias = _solve(design, signs, weights[:, None] * (folds[:, None] != held), cs)
+        margins, right = design.margins(weight), torch.zeros_like(cs, dtype=torch.float64)
+        for number, (y, fold, w) in enumerate(
+            zip(*(t.split(design.chunk) for t in (labels, folds, weights)), strict=True)
+        ):
+            right += w @ (((margins(number) + bias > 0) == y[:, None]) & (fold[:, None] == held)).float()
+        c = grid[int((right.view(-1, count) / torch.bincount(folds, weights)).mean(1).argmax())]
+    weight, bias = _solve(design, signs, weights[:, None], torch.tensor([c], device=labels.device))
+    return Classifier(*design.restore(weight[0], bias[0]), c)
+
+
+def _solve(design: Design, signs: Tensor, weights: Tensor, cs: Tensor) -> tuple[Tensor, Tensor]:
+    """Weights (columns × features) and biases. `weights` is rows × columns, and 0 for a held-out row."""
+    totals = weights.sum(0)
+    penalty = (1 / (cs * totals))[:, None]
+    # In these units the objective curves about equally in all directions, so L-BFGS needs few steps.
+    unit = torch.cat([CURVATURE * design.spread + penalty, torch.full_like(penalty, CURVATURE)], 1).rsqrt()
+    point = torch.zeros_like(unit)
+    chunks = list(
+        zip((-signs[:, None]).split(design.chunk), (weights / totals).split(design.chunk), strict=True)
+    )
+
+    def objective() -> float:
+        weight, bias = (point * unit).split([len(design.spread), 1], 1)
+        margins = design.margins(weight)
+        d_weight, d_bias = penalty * weight, torch.zeros_like(totals)
+        loss = (d_weight * weight).double().sum() / 2
+        for number, (against, share) in enumerate(chunks):
+            errors = margins(number).add_(bias.T).mul_(against)
+            loss += softplus(errors).mul_(share).sum()
+            residuals = errors.sigmoid_().mul_(share).mul_(against)
+            d_weight += design.gradient(number, residuals)
+            d_bias += residuals.sum(0)
+        point.grad = torch.cat([d_weight, d_bias[:, None]], 1) * unit
+        return loss.item()
+
+    torch.optim.LBFGS(
+        [point],
+        max_iter=ITERATIONS,
+        tolerance_grad=1e-4,
+        tolerance_change=1e-6 * len(cs),
+        history_size=10,
+        line_search_fn="strong_wolfe",
+    ).step(objective)
+    solution = point * unit
+    return solution[:, :-1], solution[:, -1]

@@ -1,0 +1,104 @@
+"""What a probe is given, what it gives back, and how any set of them is run."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from phonvis.data.batching import Batch, Rows
+from phonvis.data.corpus import Ratings
+from phonvis.data.schema import count_tokens
+from phonvis.data.splits import shuffled_groups
+from phonvis.models.base import Model, frozen
+from phonvis.nn.encoders import Encoder, States
+
+
+class Unsupported(Exception):
+    """The probe does not suit this model or corpus. The message says why, to follow "skipped: "."""
+
+
+@dataclass
+class Material:
+    training: Rows  # What the model was fitted on.
+    fit: Rows  # For a probe to learn from, or to describe.
+    test: Rows  # For scoring what a probe has learned. No image has rows in both.
+    ratings: Ratings | None = None
+    quick: bool = False  # After an epoch: leave out searches, controls, intervals and examples.
+
+    @cached_property
+    def word_counts(self) -> Counter[str]:
+        """In training, for the rows that have words."""
+        worded = (u for u in self.training.utterances if u.text or u.word_ends)
+        return count_tokens(worded, "words", self.training.schema.language)
+
+
+@dataclass
+class Findings:
+    """A key of `figures` is a system and a measure: `layer_2/accuracy`.
+
+    `<measure>_low` and `_high` are its interval, and `items` beside it is how many things it was taken over.
+    Where `items` stands alone, tables say "not enough data".
+    """
+
+    figures: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # Shown under the table.
+    examples: Any = None  # Anything that JSON can hold.
+
+    def add(self, prefix: str, figures: Mapping[str, float]) -> None:
+        self.figures |= {f"{prefix}/{key}": value for key, value in figures.items()}
+
+
+class Probe:
+    def measure(self, encoder: Encoder, material: Material) -> Findings:
+        """Figures for each layer. It is called again with the same encoder untrained."""
+        raise NotImplementedError
+
+    def baselines(self, material: Material) -> dict[str, float]:
+        """Figures for systems that use no encoder."""
+        return {}
+
+
+def run_probe(probe: Probe, model: Model, material: Material, untrained: Model | None = None) -> Findings:
+    """Given the `untrained` model, the findings have its figures and the baselines too."""
+    if not hasattr(model, "encoder"):
+        raise Unsupported("this model has no encoder")
+    with frozen(model), torch.autocast(model.device.type, enabled=False):
+        findings = probe.measure(model.encoder, material)
+        if untrained is not None:
+            findings.add("untrained", probe.measure(untrained.eval().encoder, material).figures)
+            findings.figures |= probe.baselines(material)
+    findings.figures = {key: v if isinstance(v, int) else float(v) for key, v in findings.figures.items()}
+    return findings
+
+
+def halves(rows: Rows, most: int | None = None) -> tuple[Rows, Rows]:
+    """Two fixed samples with no image in common, and about `most` rows between them."""
+    groups = shuffled_groups(rows.utterances)
+    if most is not None and most < len(rows):
+        groups = groups[: -(-most * len(groups) // len(rows))]
+    sides = {group: index % 2 for index, group in enumerate(groups)}
+    first, second = (
+        [i for i, u in enumerate(rows.utterances) if sides.get(u.group) == side] for side in (0, 1)
+    )
+    return rows.select(first), rows.select(second)
+
+
+def batch_states(encoder: Encoder, rows: Rows) -> Iterator[tuple[Batch, Iterator[States]]]:
+    """Each batch, with its states layer by layer."""
+    device = next(encoder.parameters()).device
+    for batch in rows.batches():
+        yield batch, encoder.states(batch.tokens.to(device), batch.lengths.to(device))
+
+
+def utterance_states(encoder: Encoder, rows: Rows) -> list[Tensor]:
+    """For each layer, rows × width, on the CPU."""
+    indices, layers = [], []
+    for batch, states in batch_states(encoder, rows):
+        indices.append(batch.indices)
+        layers.append([layer.utterance.float().cpu() for layer in states])
+    order = torch.cat(indices).argsort()
+    return [torch.cat(layer)[order] for layer in zip(*layers, strict=True)]

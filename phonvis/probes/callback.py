@@ -1,0 +1,53 @@
+"""Running probes after each epoch."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveInt
+from pytorch_lightning import Callback, Trainer
+
+from phonvis.data.datamodule import DataModule
+from phonvis.data.ratings import read_ratings
+from phonvis.errors import checked
+from phonvis.models.base import Model
+from phonvis.probes.base import Material, Probe, Unsupported, halves, run_probe
+
+log = logging.getLogger(__name__)
+
+
+class ProbeCallback(Callback):
+    """Probes a fixed sample of validation `captions`: half to fit on, and half to score."""
+
+    @checked("callbacks.probes")
+    def __init__(
+        self, *, probes: dict[str, Probe | None], similarity: Path | None, captions: PositiveInt
+    ) -> None:
+        self.probes = {name: probe for name, probe in probes.items() if probe}
+        self.ratings, self.captions = read_ratings(similarity) if similarity else None, captions
+
+    def on_train_start(self, trainer: Trainer, model: Any) -> None:
+        data: DataModule = trainer.datamodule  # type: ignore[attr-defined]
+        if not hasattr(model, "encoder") or not len(data.rows("val")):
+            cause = (
+                "there are no validation rows" if hasattr(model, "encoder") else "this model has no encoder"
+            )
+            log.info(f"Probes are skipped: {cause}.")
+            self.probes = {}
+        sample = halves(data.rows("val"), self.captions)
+        self.material = Material(
+            data.rows(*data.fitted_splits), *sample, self.ratings or data.corpus.ratings, quick=True
+        )
+
+    def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
+        figures = {}
+        for name, probe in list(self.probes.items()):
+            try:
+                found = run_probe(probe, model, self.material).figures
+            except Unsupported as cause:
+                log.info(f"The {name} probe is skipped: {cause}.")
+                del self.probes[name]
+            else:
+                figures |= {f"probe/{name}/{key}": value for key, value in found.items()}
+        if figures:
+            model.record(figures)

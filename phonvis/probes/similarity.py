@@ -1,0 +1,168 @@
+"""Do the cosines between words follow their meaning (human ratings) or their form (edit distance)?"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from rapidfuzz.distance import Levenshtein
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from phonvis.data import text as spelling
+from phonvis.data.batching import Rows
+from phonvis.data.corpus import Ratings, Utterance
+from phonvis.data.schema import UNK, tokens_of
+from phonvis.errors import checked
+from phonvis.metrics.bootstrap import estimate, spearman
+from phonvis.nn.encoders import Encoder
+from phonvis.probes.base import Findings, Material, Probe, Unsupported, utterance_states
+
+LEAST_PAIRS = 20
+CORPUS_WORDS, CORPUS_PAIRS = 750, 3000  # With no ratings. These are MEN's sizes.
+SHOWN_WORDS, NEIGHBOURS = 200, 5
+NO_RATINGS = (
+    "No ratings, so only edit distance is measured, on the corpus's commonest words. Add similarity=FILE; "
+    "MEN (Bruni, Tran and Baroni 2014) is at https://staff.fnwi.uva.nl/e.bruni/MEN"
+)
+
+
+class Pairs:
+    """Words as one-word utterances, and the pairs of them to compare."""
+
+    def __init__(self, material: Material, ratings: Ratings | None) -> None:
+        schema, counts = material.training.schema, material.word_counts
+        if ratings:
+            pairs = list(ratings.pairs)
+        else:
+            every = list(combinations([word for word, _ in counts.most_common(CORPUS_WORDS)], 2))
+            pairs = [every[i] for i in np.random.default_rng(0).permutation(len(every))[:CORPUS_PAIRS]]
+        # A corpus with no text has words that are strings of phones.
+        written = any(u.text for u in material.training.utterances) or bool(ratings and schema.language)
+        if written:
+            pairs = [
+                (spelling.normalise(a, schema.language), spelling.normalise(b, schema.language))
+                for a, b in pairs
+            ]
+        self.words = list(dict.fromkeys(word for pair in pairs for word in pair))
+        utterances = [
+            Utterance(word, f"the word '{word}'", text=word if written else None) for word in self.words
+        ]
+        if not written:
+            for utterance in utterances:
+                utterance.set_words([utterance.id.split()])
+        elif schema.language:
+            schema.transcriber.fill(utterances)
+        self.rows, places = Rows(utterances, schema), {word: place for place, word in enumerate(self.words)}
+        self.first, self.second = (
+            np.array([[places[word] for word in pair] for pair in pairs], int).reshape(-1, 2).T
+        )
+        self.scores = np.array(ratings.scores) if ratings else None
+        self.counts = np.array(
+            [min((counts[w] for w in tokens_of(u, "words", schema.language)), default=0) for u in utterances]
+        )
+        unknown = np.array([UNK in tokens or len(tokens) == 1 for tokens in self.rows.tokens], int)
+        self.unknown = unknown[self.first] + unknown[self.second]  # How many of each pair's two words.
+
+    def distances(self) -> np.ndarray | None:
+        """Levenshtein distance over phones, divided by the longer length."""
+        phones = [u.phones for u in self.rows.utterances]
+        if None in phones:
+            return None
+        return np.array(
+            [
+                Levenshtein.normalized_distance(phones[a], phones[b])
+                for a, b in zip(self.first, self.second, strict=True)
+            ]
+        )
+
+    def cosines(self, states: Tensor) -> np.ndarray:
+        # Words that the model reads alike share a vector, so that rounding cannot put their pairs in an order.
+        places: dict[bytes, int] = {}
+        same = np.array(
+            [places.setdefault(tokens.tobytes(), place) for place, tokens in enumerate(self.rows.tokens)]
+        )
+        first, second, vectors = same[self.first], same[self.second], normalize(states.double())
+        return np.where(first == second, 1, (vectors[first] * vectors[second]).sum(1).numpy())
+
+
+class SimilarityProbe(Probe):
+    @checked("probes.similarity")
+    def __init__(self, *, frequent: PositiveInt, known: PositiveInt) -> None:
+        self.least = {"human": 0, "human_frequent": frequent, "human_known": known, "human_seen": 1}
+
+    def measure(self, encoder: Encoder, material: Material) -> Findings:
+        pairs, findings = self._pairs(material)
+        distances, layers = pairs.distances(), utterance_states(encoder, pairs.rows)
+        for layer, states in enumerate(layers, 1):
+            cosines = pairs.cosines(states)
+            findings.add(f"layer_{layer}", self._against_ratings(cosines, pairs, material.quick))
+            if distances is not None:
+                findings.add(f"layer_{layer}/edit_distance", _correlate(cosines, distances, material.quick))
+        if not material.quick:
+            findings.examples = _neighbours(pairs, layers)
+        return findings
+
+    def baselines(self, material: Material) -> dict[str, float]:
+        """How far form alone goes: minus the edit distance, in place of the cosine."""
+        pairs, findings = self._pairs(material)[0], Findings()
+        if (distances := pairs.distances()) is not None:
+            findings.add("form_alone", self._against_ratings(-distances, pairs, quick=False))
+        return findings.figures
+
+    def _pairs(self, material: Material) -> tuple[Pairs, Findings]:
+        schema, ratings = material.training.schema, material.ratings
+        written = any(u.text for u in material.training.utterances)
+        if schema.unit == "phones" and written and not schema.language:
+            raise Unsupported("single words cannot be transcribed, as the run has no data.language")
+        pairs, notes = Pairs(material, ratings), [NO_RATINGS]
+        if ratings and not schema.language and not written and pairs.unknown.mean() > 1:
+            pairs = Pairs(material, None)
+            notes = [
+                f"{ratings.source} is not used: with no data.language, its words must be the corpus's phones, between spaces."
+            ]
+        elif ratings:
+            sizes = ", ".join(f"{name.removeprefix('human_')} {n}+" for name, n in self.least.items() if n)
+            notes = [
+                f"Spearman's ρ of cosines with {ratings.source}, and with edit distance; n counts pairs. "
+                f"Both words occur in training: {sizes} times.",
+                f"Coverage: the model knows all the {schema.unit} of {(pairs.unknown == 0).sum():,} of the "
+                f"{len(pairs.first):,} pairs. In {(pairs.unknown == 2).sum():,}, both words have an UNK.",
+            ]
+        if not pairs.words:
+            raise Unsupported(
+                "the corpus has neither text nor word boundaries, and there are no ratings that it can read"
+            )
+        return pairs, Findings(notes=notes)
+
+    def _against_ratings(self, values: np.ndarray, pairs: Pairs, quick: bool) -> dict[str, float]:
+        findings, rarer = Findings(), np.minimum(pairs.counts[pairs.first], pairs.counts[pairs.second])
+        if pairs.scores is not None:
+            for name, least in self.least.items():
+                findings.add(name, _correlate(values[rarer >= least], pairs.scores[rarer >= least], quick))
+        return findings.figures
+
+
+def _correlate(first: np.ndarray, second: np.ndarray, quick: bool) -> dict[str, float]:
+    if len(first) < LEAST_PAIRS:
+        return {"items": len(first)}
+    return {**estimate("rho", spearman(first, second), len(first), not quick), "items": len(first)}
+
+
+def _neighbours(pairs: Pairs, layers: Sequence[Tensor]) -> dict[str, list[list[str]]]:
+    """The commonest words' nearest words, by layer."""
+    known = [place for place, tokens in enumerate(pairs.rows.tokens) if UNK not in tokens]
+    known.sort(key=lambda place: -pairs.counts[place])
+    shown, nearest = known[:SHOWN_WORDS], []
+    for states in layers:
+        cosines = normalize(states[shown]) @ normalize(states[known]).T
+        nearest.append(
+            cosines.fill_diagonal_(-torch.inf).argsort(1, descending=True)[
+                :, : min(NEIGHBOURS, len(known) - 1)
+            ]
+        )
+    return {
+        pairs.words[place]: [[pairs.words[known[other]] for other in layer[row]] for layer in nearest]
+        for row, place in enumerate(shown)
+    }

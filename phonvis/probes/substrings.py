@@ -1,0 +1,72 @@
+"""How far back from their ends do a caption and its nearest neighbour share phones?"""
+
+from difflib import SequenceMatcher
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from phonvis.data.batching import Rows
+from phonvis.data.corpus import spell
+from phonvis.metrics.bootstrap import ratio
+from phonvis.nn.encoders import Encoder
+from phonvis.nn.product import times
+from phonvis.probes.base import Findings, Material, Probe, utterance_states
+
+LEAST_CAPTIONS = 20
+QUERIES_AT_ONCE = 512
+EXAMPLES = 8
+
+
+class SubstringProbe(Probe):
+    def measure(self, encoder: Encoder, material: Material) -> Findings:
+        rows = material.fit
+        if len(rows) < LEAST_CAPTIONS:
+            return Findings({f"layer_{layer + 1}/items": len(rows) for layer in range(encoder.depth)})
+        findings = Findings(
+            notes=[
+                "Position 0 is the last phone; n counts captions. A low mean: neighbours share their endings."
+            ]
+        )
+        nearest = [_nearest(states) for states in utterance_states(encoder, rows)]
+        for layer, others in enumerate(nearest, 1):
+            findings.add(f"layer_{layer}", _mean_position(rows, others, not material.quick))
+        names = [u.text or spell(u.phones or (), u.word_ends) for u in rows.utterances]
+        findings.examples = [
+            {"caption": names[row], "neighbours": [names[others[row]] for others in nearest]}
+            for row in range(0, len(rows), -(-len(rows) // EXAMPLES))
+        ]
+        return findings
+
+    def baselines(self, material: Material) -> dict[str, float]:
+        rows, findings = material.fit, Findings()
+        if len(rows) >= LEAST_CAPTIONS:
+            others = (
+                np.arange(len(rows)) + np.random.default_rng(0).integers(1, len(rows), len(rows))
+            ) % len(rows)
+            findings.add("random_neighbour", _mean_position(rows, others, interval=True))
+        return findings.figures
+
+
+def _nearest(states: Tensor) -> np.ndarray:
+    vectors = normalize(states)
+    cosines, nearest = times(vectors, vectors.dtype), []
+    for start in range(0, len(vectors), QUERIES_AT_ONCE):
+        chunk = cosines(vectors[start : start + QUERIES_AT_ONCE])
+        chunk.diagonal(start).fill_(-torch.inf)
+        nearest.append(chunk.argmax(1))
+    return torch.cat(nearest).numpy()
+
+
+def _mean_position(rows: Rows, others: np.ndarray, interval: bool) -> dict[str, float]:
+    """Over each caption's matched phones, then over the captions that have any."""
+    backwards = [(u.phones or ())[::-1] for u in rows.utterances]
+    means, matched = np.zeros(len(rows)), np.zeros(len(rows))
+    for row, other in enumerate(others):
+        blocks = SequenceMatcher(None, backwards[row], backwards[other], autojunk=False).get_matching_blocks()
+        if positions := [block.a + offset for block in blocks for offset in range(block.size)]:
+            means[row], matched[row] = sum(positions) / len(positions), 1
+    if matched.sum() < LEAST_CAPTIONS:
+        return {"items": int(matched.sum())}
+    return {**ratio("mean_position", means, matched, rows.group_of, interval), "items": int(matched.sum())}
