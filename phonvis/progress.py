@@ -16,7 +16,7 @@ console = Console(markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done."""
     bar = Progress(
         TextColumn("{task.description}", markup=False),
@@ -27,7 +27,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         console=console,
         transient=True,
         refresh_per_second=2,
-        disable=not console.is_terminal,
+        disable=not (shown and console.is_terminal),
     )
     task = bar.add_task(description, total=total)
     started = printed = time.monotonic()
@@ -36,7 +36,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         nonlocal printed
         bar.advance(task, amount)
         now = time.monotonic()
-        if bar.disable and amount and now - printed > SECONDS_BETWEEN_LINES:
+        if shown and bar.disable and amount and now - printed > SECONDS_BETWEEN_LINES:
             done, printed = int(bar.tasks[0].completed), now
             left = timedelta(seconds=round((now - started) * (total - done) / done))
             log.info(f"{description}: {done:,}/{total:,}, {left} left")

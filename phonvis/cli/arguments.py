@@ -9,7 +9,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from phonvis.errors import UserError
 
 PATH_KEYS = (
-    *("checkpoint", "input", "output", "output_dir", "resume", "similarity", "gallery"),
+    *("checkpoint", "input", "output", "output_dir", "resume", "similarity", "gallery", "soft", "pharaoh"),
     *("data.path", "data.images", "data.features", "data.inventory", "data.wordnet", "data.lists"),
 )
 FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn")

@@ -16,11 +16,9 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> None:
     run = reopen(Path(job.config["checkpoint"]), job.data_changes(), job.path("output_dir"))
     outcome = score(run.saved, run.data, best_device())
-    console.show([tables.retrieval_table(outcome.figures)])
+    console.show(tables.result_tables(outcome.figures))
     if run.target:
         save(outcome, run.target)
         log.info(f"\nSaved in {run.target.path}")
-    if not outcome.figures:
-        raise UserError(
-            "There is nothing to score: the data has no held-out split, no gold and no boundaries."
-        )
+    if not outcome.figures and not outcome.tables:
+        raise UserError("There is nothing to score: the data has no held-out val or test rows.")

@@ -36,11 +36,14 @@ class Job:
 
     def data_changes(self) -> dict[str, Any]:
         """What to change in a saved run's data settings. What the model depends on changes only if typed."""
-        inherited = ("backbone", "image_size", "fit_on", "batch_size")
+        from phonvis.tasks.reopen import INHERITED  # It brings torch, which an error need not wait for.
+
         return {
             key: value
             for key, value in self.config["data"].items()
-            if f"data.{key}" in self.typed or not (key in inherited or (key == "language" and value is None))
+            if f"data.{key}" in self.typed
+            or key not in INHERITED
+            or (key == "language" and value is not None)
         }
 
 

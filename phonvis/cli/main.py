@@ -9,11 +9,12 @@ phonvis: learn language from unsegmented phones paired with images
   phonvis train [model=phon_gru] [data=scenes] [key=value ...] [-m]
   phonvis train resume=RUN
   phonvis evaluate checkpoint=RUN [data...=... output_dir=DIR]
+  phonvis probe checkpoint=RUN_OR_SWEEP [similarity=FILE]
   phonvis prepare data=... [output=FEATURES.npz]
 
 With -m, each key=a,b,c is swept. `phonvis COMMAND --help` lists a command's keys.\
 """
-COMMANDS = ("train", "evaluate", "prepare")
+COMMANDS = ("train", "evaluate", "probe", "prepare")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

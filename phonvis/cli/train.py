@@ -37,7 +37,7 @@ def run(job: Job) -> None:
         if folder.started:
             log.info(f"Stopped. To go on: phonvis train resume={shlex.quote(str(folder.path))}")
         raise SystemExit(130) from None  # Lightning's exit on SIGTERM has status 0.
-    console.show([tables.retrieval_table(figures)])
+    console.show(tables.result_tables(figures))
     log.info(f"\nThese are epoch {figures['best_epoch']}'s figures. The run is in {folder.path}")
 
 

@@ -22,6 +22,19 @@ log = logging.getLogger(__name__)
 BATCH = 16
 
 
+def pretrained(name: str, **options: int) -> torch.nn.Module:
+    log.info(f"Loading {name} (its weights are downloaded once)")
+    try:
+        with torch.random.fork_rng(devices=[]):
+            return timm.create_model(name, pretrained=True, **options).eval()  # type: ignore[arg-type]
+    except Exception as error:  # The hub, the network and the disk each fail in their own way.
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"data.backbone={name}: cannot get its pretrained weights ({cause}). "
+            "Check the name and the connection, or give data.features=FILE."
+        ) from None
+
+
 class Backbone:
     """A pretrained network that sees the whole image, squashed to a square."""
 
@@ -33,18 +46,8 @@ class Backbone:
 
     @cached_property
     def network(self) -> torch.nn.Module:
-        log.info(f"Loading {self.name} (its weights are downloaded once)")
-        try:
-            with torch.random.fork_rng(devices=[]):
-                network = timm.create_model(self.name, pretrained=True, num_classes=0)
-        except Exception as error:  # The hub, the network and the disk each fail in their own way.
-            cause = str(error).strip().partition("\n")[0]
-            raise UserError(
-                f"data.backbone={self.name}: cannot get its pretrained weights ({cause}). "
-                "Check the name and the connection, or give data.features=FILE."
-            ) from None
         device = "cuda" if torch.cuda.is_available() else "cpu"
-        return network.eval().to(device, memory_format=torch.channels_last)
+        return pretrained(self.name, num_classes=0).to(device, memory_format=torch.channels_last)
 
     @cached_property
     def config(self) -> dict:

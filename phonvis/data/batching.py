@@ -59,6 +59,11 @@ class Rows:
         return [np.array([*schema.vocabulary.encode(row), END], np.int32) for row in symbols]
 
     @cached_property
+    def phones(self) -> list[np.ndarray]:
+        """The same, without END."""
+        return [tokens[:-1] for tokens in self.tokens]
+
+    @cached_property
     def concepts(self) -> list[np.ndarray]:
         return [np.array(self.schema.concepts.encode(u.concepts or ()), np.int32) for u in self.utterances]
 

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,6 +43,7 @@ class DataModule(LightningDataModule):
         image_size: PositiveInt | None,
         language: str | None,
         inventory: Path | None,
+        concepts: Literal["annotated", "imagenet", "none"],
         fit_on: Literal["train", "train_val", "all"],
         batch_size: PositiveInt | None,
         **options: Any,
@@ -53,13 +55,17 @@ class DataModule(LightningDataModule):
         self.backbone, self.image_size = backbone, image_size
         self.transcriber = Transcriber(language, tuple(read_text(inventory).split()) if inventory else ())
         self.fitted_splits, self.batch_size = FITTED[fit_on], batch_size
+        self.concept_source = concepts
         self.features: ImageFeatures | None = None
 
     def load(self, needs: Needs) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
         self.corpus = corpus = readers.find(self.name)(**self.options)
-        if needs.concepts and corpus.add_concepts:
+        annotated = self.concept_source == "annotated"
+        if needs.concepts and annotated and corpus.add_concepts:
             corpus.add_concepts()
+        if needs.concepts and self.concept_source == "imagenet":
+            needs = replace(needs, features=True)
         self._check(needs)
         splits.check_images_apart(corpus.utterances)
         present = {u.split for u in corpus.utterances}
@@ -72,9 +78,26 @@ class DataModule(LightningDataModule):
         if files and self.backbone:
             from phonvis.data.backbone import Backbone, extract  # timm takes seconds to import.
 
+            if needs.concepts and not needs.features:
+                log.info("Image features are only for retrieval from pixels. data.backbone=null skips both.")
             self.features = extract(files, Backbone(self.backbone, self.image_size))
+        if needs.concepts and not annotated:
+            self._replace_concepts()
         for note in corpus.notes:
             log.info(note)
+
+    def _replace_concepts(self) -> None:
+        """Gold labels name the corpus's own concepts, so they go with them."""
+        found: dict[str, tuple[str, ...]] = {}
+        if self.concept_source == "imagenet" and self.features:
+            from phonvis.data.imagenet import classify
+
+            if not self.backbone:
+                raise UserError("data.concepts=imagenet needs a classifier. Give data.backbone.")
+            found = classify(self.features, self.backbone)
+            self.corpus.notes.append(f"The concepts are the ImageNet classes that {self.backbone} sees.")
+        for utterance in self.corpus.utterances:
+            utterance.concepts, utterance.gold = found.get(utterance.group, ()), None
 
     def _check(self, needs: Needs) -> None:
         utterances = self.corpus.utterances
@@ -83,10 +106,10 @@ class DataModule(LightningDataModule):
             raise UserError(f"{source} holds no utterances.")
         if needs.features and not any(u.image for u in utterances):
             raise UserError(f"This model learns from images, and {source} names none. Add an image column.")
-        if needs.concepts and all(u.concepts is None for u in utterances):
+        if needs.concepts and self.concept_source == "annotated" and not any(u.concepts for u in utterances):
             raise UserError(
                 f"This model aligns phones to concepts, and {source} has none. "
-                "Give a table a concepts or translation column."
+                "Give a table a concepts or translation column, or add data.concepts=imagenet or none."
             )
         if needs.unit == "words" and not any(u.text or u.word_ends for u in utterances):
             raise UserError(f"This model reads words, and {source} has neither text nor | between words.")

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,12 +74,16 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
 
 
 def write_rows(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
-    """Write a .csv with commas, and anything else with tabs. Text never turns into a formula."""
     rows = list(rows)
     names = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
+    write_cells(path, chain([names], ([row.get(name) for name in names] for row in rows)))
+
+
+def write_cells(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Write a .csv with commas, and anything else with tabs. Text never turns into a formula."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
-        for cells in [names, *([row.get(name) for name in names] for row in rows)]:
+        for cells in rows:
             writer.writerow(f"'{c}" if isinstance(c, str) and FORMULA.match(c) else c for c in cells)
 
 

@@ -13,6 +13,9 @@ BUILT_IN = {
     "phon_gru": f"{__name__}.recurrent:PhonGRU",
     "word_gru": f"{__name__}.recurrent:WordGRU",
     "word_sum": f"{__name__}.word_sum:WordSum",
+    "smt": f"{__name__}.smt:SMT",
+    "nmt_time": f"{__name__}.nmt:NMTOverTime",
+    "nmt_concept": f"{__name__}.nmt:NMTOverConcepts",
 }
 
 

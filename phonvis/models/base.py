@@ -1,11 +1,12 @@
 """What every model has in common."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
+from pydantic import Field
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
@@ -14,15 +15,20 @@ from phonvis.data.schema import Needs, Schema
 from phonvis.errors import UserError
 from phonvis.nn.encoders import Encoder
 
+Share = Annotated[float, Field(ge=0, lt=1)]
+
 
 @dataclass
 class Outcome:
     figures: dict[str, float] = field(default_factory=dict)  # For results.json.
     details: dict[str, Any] = field(default_factory=dict)  # Each becomes details/<name>.json.
+    # Each becomes <name>.tsv: its rows, and the columns that it has even with no rows.
+    tables: dict[str, tuple[list[dict[str, Any]], Sequence[str]]] = field(default_factory=dict)
 
     def add(self, other: "Outcome", prefix: str = "") -> None:
         self.figures |= {prefix + key: value for key, value in other.figures.items()}
         self.details |= {prefix.replace("/", "_") + key: value for key, value in other.details.items()}
+        self.tables |= other.tables
 
 
 @contextmanager
@@ -44,7 +50,8 @@ class Model(LightningModule):
     # The validation figures that pick the best epoch; the first that the split has counts. With none, or
     # with no held-out validation rows, the last epoch is the best.
     picks_by: tuple[tuple[str, Literal["min", "max"]], ...] = ()
-    encoder: Encoder | None
+    encoder: Encoder  # Only a model that has one can be probed.
+    converged: Tensor  # Only in a model that stops by a rule of its own.
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()

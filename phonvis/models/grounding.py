@@ -1,21 +1,20 @@
 """Models that map a caption to the image that it describes."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from phonvis.data.batching import Batch, Rows, pad
 from phonvis.data.schema import Needs, Schema
 from phonvis.errors import checked
 from phonvis.metrics.retrieval import Retrieval
-from phonvis.models.base import GradientModel, Outcome, frozen
+from phonvis.models.base import GradientModel, Outcome, Share, frozen
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.losses import Cosine, InfoNCE
 
-Share = Annotated[float, Field(ge=0, lt=1)]
 IMAGES_AT_ONCE = 2048
 # A contrastive loss grows with its batch, so held-out losses use one size for every run.
 LOSS_BATCH = 64

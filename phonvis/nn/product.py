@@ -17,13 +17,15 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else tensor.dtype
 
 
-def times(weight: Tensor, dtype: torch.dtype, rows: int = 0) -> Callable[[Tensor], Tensor]:
+def times(
+    weight: Tensor, dtype: torch.dtype, rows: int = 0, small: int = SMALL
+) -> Callable[[Tensor], Tensor]:
     """The function x ↦ x·weightᵀ in `dtype`, outside autograd.
 
     If it will be called often, give the usual number of `rows`: the weights are then laid out for it once.
     """
     weight = weight.detach().to(dtype)
-    if not (ONEDNN and weight.is_cpu and dtype == torch.float32 and weight.numel() >= SMALL):
+    if not (ONEDNN and weight.is_cpu and dtype == torch.float32 and weight.numel() >= small):
         transposed = weight.T
         return lambda x: x.to(dtype) @ transposed
     if rows:

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from phonvis.data.delimited import write_cells
 from phonvis.metrics.retrieval import CUTOFFS
 from phonvis.runs.sweep import Group
 
@@ -33,6 +35,9 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
+
+    def save(self, path: Path) -> None:
+        write_cells(path, [self.header, *self.rows, *([note] for note in self.notes)])
 
 
 def rate(value: float | None) -> str:
@@ -68,6 +73,49 @@ def retrieval_table(figures: Mapping[str, float]) -> Table:
             "that the captions go with their images."
         )
     return table
+
+
+def discovery_table(figures: Mapping[str, float]) -> Table:
+    names = {
+        "accuracy": "accuracy",
+        "recall": "recall",
+        "precision": "precision",
+        "f1": "F",
+        "iou": "word IoU",
+    }
+    table = Table("Word discovery", ["rows", "labels", "utterances", *names.values()], [])
+    for split in _splits(figures, "discovery"):
+        for system, label in (("", "this model"), ("all_null/", "all NULL"), ("random/", "random")):
+            at = f"{split}/discovery/{system}"
+            count = f"{figures[f'{at}utterances']:,.0f}"
+            table.rows.append([split, label, count, *(rate(figures[at + name]) for name in names)])
+    return table
+
+
+def segmentation_table(figures: Mapping[str, float]) -> Table:
+    kinds = ("boundary", "token", "type")
+    table = Table("Segmentation: F (precision / recall)", ["rows", "utterances", *kinds], [])
+    for split in _splits(figures, "segmentation"):
+        at = f"{split}/segmentation/"
+        cells = (
+            "{} ({} / {})".format(
+                *(rate(figures[f"{at}{kind}_{name}"]) for name in ("f1", "precision", "recall"))
+            )
+            for kind in kinds
+        )
+        table.rows.append([split, f"{figures[f'{at}utterances']:,.0f}", *cells])
+    table.notes.append("An utterance's edges are not counted as boundaries.")
+    return table
+
+
+def _splits(figures: Mapping[str, float], kind: str) -> list[str]:
+    """All rows, and the test rows where they are only a part. The other splits are in results.json."""
+    counts = {split: figures.get(f"{split}/{kind}/utterances") for split in ("all", "test")}
+    return [split for split, count in counts.items() if count and (split == "all" or count < counts["all"])]  # type: ignore[operator]
+
+
+def result_tables(figures: Mapping[str, float]) -> list[Table]:
+    return [t for make in (discovery_table, segmentation_table, retrieval_table) if (t := make(figures)).rows]
 
 
 def is_near_chance(figures: Mapping[str, float]) -> bool:

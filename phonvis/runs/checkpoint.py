@@ -2,16 +2,20 @@
 
 import pickle
 import shutil
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from torch import Tensor
 
 from phonvis import models
+from phonvis.data.corpus import Utterance
+from phonvis.data.datamodule import row_keys
 from phonvis.data.schema import Schema
 from phonvis.errors import UserError
 from phonvis.files import replacing
@@ -43,6 +47,10 @@ class Saved:
     path: Path
     epoch: int  # How many epochs it has had.
     step: int
+
+    def fitted_among(self, utterances: Iterable[Utterance]) -> int:
+        """How many of these rows the model was fitted on."""
+        return int(np.isin(row_keys(utterances), self.card.fitted.numpy()).sum())
 
 
 def load(path: Path) -> Saved:

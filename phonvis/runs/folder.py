@@ -71,13 +71,17 @@ class RunFolder:
 
     def reopen(self) -> None:
         """Make a finished run an unfinished one, with no trace of the figures of its old best epoch."""
-        for stale in [self.path / "results.json", *self.path.glob("details/*"), *self.path.glob("figures/*")]:
-            stale.unlink(missing_ok=True)
+        for pattern in ("results.json", "details/*.json", "tables/*.csv", "figures/*.png"):
+            for stale in self.path.glob(pattern):
+                stale.unlink()
 
     def read_details(self, name: str) -> Any:
         """What a task left for reports under this name, or None."""
         path = self.path / "details" / f"{name}.json"
         return _read_json(path) if path.is_file() else None
+
+    def read_probes(self) -> dict[str, Any]:
+        return {path.stem: _read_json(path) for path in sorted(self.path.glob("details/probe_*.json"))}
 
     def write_details(self, details: dict[str, Any]) -> None:
         for name, content in details.items():

@@ -1,27 +1,31 @@
 """Scoring a saved model."""
 
 import logging
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 
-from phonvis.data.datamodule import DataModule, row_keys
+from phonvis.data.datamodule import DataModule
+from phonvis.data.delimited import write_rows
+from phonvis.models.aligner import Aligner
 from phonvis.models.base import Outcome
 from phonvis.models.grounding import Grounding
 from phonvis.runs.checkpoint import Saved
 from phonvis.runs.folder import RunFolder
+from phonvis.report.figures import save_figures
+from phonvis.tasks.discover import discover
+from phonvis.tasks.retrieve import retrieve
 
 log = logging.getLogger(__name__)
 
 
-def held_out(saved: Saved, data: DataModule) -> list[str]:
+def held_out(saved: Saved, data: DataModule, names: Sequence[str] = ("val", "test")) -> list[str]:
     """The splits that can give retrieval figures: those with no row that the model was fitted on."""
     splits = []
-    for split in ("val", "test"):
-        keys = row_keys(data.rows(split).utterances)
-        if fitted := np.isin(keys, saved.card.fitted.numpy()).sum():
-            log.info(f"No retrieval figures for {split}: the model was fitted on {fitted:,} of its rows.")
-        elif len(keys):
+    for split in names:
+        if fitted := saved.fitted_among(data.rows(split).utterances):
+            log.info(f"No held-out figures for {split}: the model was fitted on {fitted:,} of its rows.")
+        elif len(data.rows(split)):
             splits.append(split)
     return splits
 
@@ -31,11 +35,18 @@ def score(saved: Saved, data: DataModule, device: torch.device) -> Outcome:
     if isinstance(model, Grounding):
         for split in held_out(saved, data):
             outcome.add(model.assess(data.rows(split)), f"{split}/")
+    elif isinstance(model, Aligner):
+        outcome = discover(model, data)
+        if held_out(saved, data, ["test"]):
+            outcome.add(retrieve(model, data))
     return outcome
 
 
 def save(outcome: Outcome, folder: RunFolder, replaces: tuple[str, ...] = ()) -> None:
     """Add to the folder's results, dropping those whose keys start with one of `replaces`."""
     folder.write_details(outcome.details)
+    for name, (rows, columns) in outcome.tables.items():
+        write_rows(folder.path / f"{name}.tsv", rows, columns)
     kept = {key: value for key, value in folder.read_results().items() if not key.startswith(replaces)}
+    save_figures(folder, kept | outcome.figures)
     folder.write_results(kept | outcome.figures)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ from phonvis.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
+# Phones, features and concepts mean nothing to a model unless they are made as they were in training.
+INHERITED = ("language", "backbone", "image_size", "concepts", "fit_on", "batch_size")
+
 
 @dataclass(frozen=True)
 class Reopened:
@@ -31,23 +34,24 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def bring_data(saved: Saved, settings: Mapping[str, Any]) -> DataModule:
+    """Load data for a saved model. With no inventory file, the one that the model remembers is used."""
+    data, schema = DataModule(**settings), saved.card.schema
+    if not settings["inventory"] and data.transcriber.language == schema.language:
+        data.transcriber = schema.transcriber
+    data.load(saved.model.needs)
+    data.bind(schema, saved.card.seed)
+    return data
+
+
 def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> Reopened:
     """Load a checkpoint and its data, with `changes` to the data's settings. A `name` there starts afresh."""
     saved = checkpoint.load(path)
     card, own = saved.card, RunFolder(saved.path.absolute().parents[1])
     settings = dict(card.data)
     if "name" in changes:
-        # Phones and features mean nothing to the model unless they are made as they were in training.
-        settings = {
-            key: settings[key] for key in ("language", "backbone", "image_size", "fit_on", "batch_size")
-        }
-    data = DataModule(**settings | dict(changes))
-    if "inventory" not in changes or (
-        data.transcriber.language == card.schema.language and not changes["inventory"]
-    ):
-        data.transcriber = replace(data.transcriber, inventory=card.schema.inventory)
-    data.load(saved.model.needs)
-    data.bind(card.schema, card.seed)
+        settings = {key: settings[key] for key in INHERITED}
+    data = bring_data(saved, settings | {"inventory": None} | dict(changes))
     same = data.fingerprint() == card.fingerprint
     if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
         target = RunFolder(output_dir)

@@ -100,14 +100,15 @@ def train(
     with tracker() as extra:
         trainer.loggers = [History(folder.metrics, last.epoch if last else 0), *([extra] if extra else [])]
         trainer.callbacks.append(checkpoint.Checkpointer(folder, card))  # type: ignore[attr-defined]
-        trainer.fit(model, datamodule=data, ckpt_path=last and last.path, weights_only=True)
+        if not getattr(model, "converged", False):
+            trainer.fit(model, datamodule=data, ckpt_path=last and last.path, weights_only=True)
         best = checkpoint.load(folder.best)
         outcome = score(best, data, trainer.strategy.root_device)
         outcome.figures["best_epoch"] = best.epoch
         # Apart from the curves, whose last point need not be the best epoch.
         final = {f"best/{k}" if k in model.figures else k: value for k, value in outcome.figures.items()}
         for logger in trainer.loggers:
-            logger.log_metrics(final, trainer.global_step)
+            logger.log_metrics(final, max(trainer.global_step, best.step))
         save(outcome, folder)
     return outcome.figures
 

@@ -7,7 +7,7 @@ from phonvis.data.corpus import Corpus
 
 BUILT_IN = {
     name: f"{__name__}.{name}:read"
-    for name in ("coco", "flickr8k", "flickr30k", "scenes", "table")
+    for name in ("coco", "flickr8k", "flickr30k", "flickr30k_entities", "scenes", "table")
 }
 
 

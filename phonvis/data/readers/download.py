@@ -14,10 +14,10 @@ DEPTH = 3
 class Download:
     """A folder, a zip (which is unpacked into the cache), or one file that stands for its folder."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, key: str = "data.path") -> None:
         if not path.exists():
-            raise UserError(f"data.path={path}: no such file or folder. Check the path.")
-        self.path = path
+            raise UserError(f"{key}={path}: no such file or folder. Check the path.")
+        self.setting = f"{key}={path}"
         self.root = path if path.is_dir() else _unpack(path) if zipfile.is_zipfile(path) else path.parent
         self.entries = [path] if path.parent == self.root else []
         level = [self.root]
@@ -36,7 +36,7 @@ class Download:
     def require(self, *names: str) -> Path:
         if found := self.file(*names):
             return found
-        raise UserError(f"data.path={self.path} has no {' or '.join(names)}. Give the folder as downloaded.")
+        raise UserError(f"{self.setting} has no {' or '.join(names)}. Give the folder as downloaded.")
 
     def _named(self, names: tuple[str, ...]) -> list[Path]:
         wanted = {name.lower() for name in names}

@@ -22,6 +22,8 @@ FLICKR8K_LISTS = {
     "val": "Flickr_8k.devImages.txt",
     "test": "Flickr_8k.testImages.txt",
 }
+FLICKR8K_IMAGES = ("Flicker8k_Dataset", "Flickr8k_Dataset", "Images")
+FLICKR30K_IMAGES = ("flickr30k-images", "flickr30k_images", "Images")
 FLICKR30K_LISTS = {"train": "train.txt", "val": "val.txt", "test": "test.txt"}
 
 

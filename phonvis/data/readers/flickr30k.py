@@ -7,13 +7,11 @@ from phonvis.data.readers import flickr
 from phonvis.data.readers.download import Download
 from phonvis.errors import checked
 
-IMAGE_FOLDERS = ("flickr30k-images", "flickr30k_images", "Images")
-
 
 @checked("data")
 def read(*, path: Path) -> Corpus:
     download = Download(path)
     captions = flickr.read_captions(download.require("results_20130124.token", "results.csv", "captions.txt"))
-    corpus = Corpus(captions, download.folders(*IMAGE_FOLDERS))
+    corpus = Corpus(captions, download.folders(*flickr.FLICKR30K_IMAGES))
     flickr.apply_lists(corpus, flickr.read_lists(download, flickr.FLICKR30K_LISTS))
     return corpus

@@ -12,6 +12,6 @@ from phonvis.errors import checked
 def read(*, path: Path) -> Corpus:
     download = Download(path)
     captions = flickr.read_captions(download.require("Flickr8k.token.txt", "captions.txt"))
-    corpus = Corpus(captions, download.folders("Flicker8k_Dataset", "Flickr8k_Dataset", "Images"))
+    corpus = Corpus(captions, download.folders(*flickr.FLICKR8K_IMAGES))
     flickr.apply_lists(corpus, flickr.read_lists(download, flickr.FLICKR8K_LISTS))
     return corpus

@@ -1,0 +1,67 @@
+"""Models that give each phone to one of its utterance's concepts, or to NULL."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from phonvis.data.batching import Rows
+from phonvis.data.schema import Needs
+from phonvis.metrics.discovery import run_ends
+from phonvis.models.base import Model
+
+
+@dataclass
+class Alignment:
+    """One utterance. Column 0 is NULL, and the others are its concepts in sorted order."""
+
+    probabilities: np.ndarray  # phones × columns; each row sums to 1.
+    labels: np.ndarray  # A column for each phone.
+    word_ends: Sequence[int]  # The offset just past each word's last phone.
+    naming: np.ndarray  # For each phone, whether its word names the concept, and so enters the lexicon.
+    evidence: np.ndarray  # phones × columns: what ROC curves put a threshold on.
+
+    @classmethod
+    def by_runs(cls, probabilities: np.ndarray, evidence: np.ndarray | None = None) -> "Alignment":
+        """Label each phone alone, with ties to NULL and then to the first concept. A word is a run."""
+        labels = probabilities.argmax(1)
+        evidence = probabilities if evidence is None else evidence
+        return cls(probabilities, labels, run_ends(labels.tolist()), labels > 0, evidence)
+
+
+class Aligner(Model):
+    """Metrics, figures, lexicons and `predict` use only `align` and `score`."""
+
+    needs = Needs(concepts=True)
+
+    def align(self, rows: Rows) -> list[Alignment]:
+        raise NotImplementedError
+
+    def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
+        """rows × sets: how well each set of concept ids suits each utterance, the higher the better."""
+        raise NotImplementedError
+
+
+class EMAligner(Aligner):
+    """An epoch is one iteration over all the rows. What it learns goes in buffers or in extra state."""
+
+    def iterate(self, rows: Rows) -> float:
+        """Improve the model once, and set `converged` if that is enough. Return the log-likelihood."""
+        raise NotImplementedError
+
+    @property
+    def automatic_optimization(self) -> bool:  # type: ignore[override]
+        return False
+
+    def configure_optimizers(self) -> None:
+        return None
+
+    def transfer_batch_to_device(self, batch: Any, *args: Any) -> Any:
+        return batch
+
+    def training_step(self, rows: Rows) -> None:
+        self.record({"train/log_likelihood_per_phone": self.iterate(rows) / sum(map(len, rows.phones))})
+        self.optimizers().step()  # type: ignore[union-attr]  # Lightning's stand-in, which counts the step.
+        self.trainer.should_stop |= bool(self.converged)

@@ -1,0 +1,183 @@
+"""The attention aligners of Wang and Hasegawa-Johnson (2019), which translate phones into concepts.
+
+An utterance's slots are its concepts and then END, which plays NULL. Each slot attends to the phones and
+predicts its own concept.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from phonvis.data.batching import Batch, Rows, pad
+from phonvis.data.schema import END, PAD, UNK, Needs, Schema
+from phonvis.errors import checked
+from phonvis.models.aligner import Aligner, Alignment
+from phonvis.models.base import GradientModel, Share, frozen
+from phonvis.nn.attention import Attention, BiLSTMEncoder
+from phonvis.nn.product import Linear
+
+BATCH = 64
+MASKED = -1e9  # Finite, so that a softmax over padding alone gives no NaN.
+
+
+class NMT(GradientModel, Aligner):
+    needs = Needs(concepts=True, splits=("val",))
+    picks_by = (("val/loss", "min"),)
+    encoder: BiLSTMEncoder
+    lowest_loss: Tensor
+
+    @checked("model")
+    def __init__(
+        self,
+        schema: Schema,
+        *,
+        hidden: Annotated[int, Field(gt=0, multiple_of=2)],
+        dropout: Share,
+        temperature: PositiveFloat,
+        lr: PositiveFloat,
+        clip_norm: PositiveFloat | None,
+    ) -> None:
+        super().__init__(schema, lr, clip_norm)
+        self.temperature = temperature
+        self.encoder = BiLSTMEncoder(len(schema.vocabulary), hidden, dropout)
+        self.embedding, self.attention = nn.Embedding(len(schema.concepts), hidden), Attention(hidden)
+        self.embedding.weight.data[UNK] = 0  # It is never trained, so it should favour nothing.
+        self.dropout, self.output = nn.Dropout(dropout), Linear(hidden, len(schema.concepts))
+        self.register_buffer("lowest_loss", torch.tensor(torch.inf))
+
+    def queries(self, slots: Tensor) -> Tensor:
+        """batch × slots × hidden"""
+        raise NotImplementedError
+
+    def normalise(self, energies: Tensor) -> Tensor:
+        """Log attention from energies, both batch × slots × time."""
+        raise NotImplementedError
+
+    def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
+        """Logits over all concepts, for n slots."""
+        raise NotImplementedError
+
+    def loss(self, batch: Batch) -> Tensor:
+        slots = _slots(batch.concepts, batch.counts, shuffle=self.training)
+        states, queries, log_attention = self._attend(batch, slots)
+        return -self._log_probabilities(slots, states, queries, log_attention).sum() / len(slots)
+
+    def validate(self, rows: Rows) -> dict[str, float]:
+        with frozen(self):
+            losses = [self.loss(b.to(self.device)).item() * len(b.tokens) for b in rows.batches(BATCH)]
+        return {"loss": sum(losses) / len(rows)}
+
+    def on_train_epoch_end(self) -> None:
+        """Halve the rate after an epoch that did not lower the loss: the validation one, if there is one."""
+        super().on_train_epoch_end()
+        loss = self.figures.get("val/loss", self.figures["train/loss"])
+        if loss >= self.lowest_loss:
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] /= 2
+        self.lowest_loss.clamp_(max=loss)
+
+    def align(self, rows: Rows) -> list[Alignment]:
+        alignments: dict[int, Alignment] = {}
+        with frozen(self):
+            for batch in rows.batches(BATCH):
+                batch = batch.to(self.device)
+                log_attention = self._attend(batch, _slots(batch.concepts, batch.counts))[2].cpu().double()
+                sizes = zip(
+                    batch.indices.tolist(), batch.counts.tolist(), batch.lengths.tolist(), strict=True
+                )
+                for (index, count, length), padded in zip(sizes, log_attention, strict=True):
+                    raw = padded[: count + 1, : length - 1].roll(1, 0).T
+                    alignments[index] = Alignment.by_runs(raw.softmax(1).numpy(), raw.exp().numpy())
+        return [alignments[index] for index in range(len(rows))]
+
+    def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
+        """log p(concepts | phones), per slot."""
+        scores = torch.empty(len(rows), len(concept_sets))
+        order = np.argsort([len(ids) for ids in concept_sets], kind="stable")
+        with frozen(self):
+            # Sets of one size go together, so that none is padded, and queries that recur are attended once.
+            sizes = np.split(order, np.flatnonzero(np.diff([len(concept_sets[i]) for i in order])) + 1)
+            slots = [_slots(*pad([concept_sets[i] for i in same])).to(self.device) for same in sizes]
+            queries = [self.queries(part) for part in slots]
+            distinct, which = torch.cat([q.flatten(0, 1) for q in queries]).unique(dim=0, return_inverse=True)
+            distinct, places = self.attention.queries(distinct), which.split([s.numel() for s in slots])
+            for batch in rows.batches(BATCH):
+                batch = batch.to(self.device)
+                states = self._encode(batch)
+                for index, length, row in zip(batch.indices, batch.lengths - 1, states, strict=True):
+                    energies = self.attention(distinct, self.attention.keys(row[:length])) / self.temperature
+                    for same, part, query, place in zip(sizes, slots, queries, places, strict=True):
+                        log_attention = self.normalise(energies[place.view_as(part)])
+                        found = self._log_probabilities(part, row[:length], query, log_attention)
+                        scores[index, same] = found.view_as(part).mean(1).float().cpu()
+        return scores
+
+    def _encode(self, batch: Batch) -> Tensor:
+        return self.dropout(next(self.encoder.states(batch.tokens, batch.lengths)).tokens)
+
+    def _attend(self, batch: Batch, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The phones' states, the slots' queries and the log attention. No slot attends to the END phone."""
+        states, queries, real = self._encode(batch), self.queries(slots), slots != PAD
+        mapped = self.attention.queries(queries[real])
+        found = self.attention(mapped, self.attention.keys(states), real.nonzero()[:, 0]) / self.temperature
+        energies = found.new_full((*slots.shape, states.shape[1]), MASKED).index_put((real,), found)
+        beyond = (torch.arange(states.shape[1], device=slots.device) >= batch.lengths[:, None] - 1)[:, None]
+        return (
+            states,
+            queries,
+            self.normalise(energies.masked_fill(beyond, MASKED)).masked_fill(beyond, MASKED),
+        )
+
+    def _log_probabilities(
+        self, slots: Tensor, states: Tensor, queries: Tensor, log_attention: Tensor
+    ) -> Tensor:
+        """Of each real slot's concept, flat. A context is the mean of the states, weighted by attention."""
+        real = slots != PAD
+        logits = self.predict((log_attention.softmax(2) @ states)[real], queries[real])
+        return -cross_entropy(logits, slots[real], reduction="none")
+
+
+class NMTOverTime(NMT):
+    """An LSTM decoder reads the concepts so far, and its attention is normalised over the phones."""
+
+    def __init__(self, schema: Schema, **settings: Any) -> None:
+        super().__init__(schema, **settings)
+        hidden = self.encoder.width
+        self.decoder, self.merge = nn.LSTM(hidden, hidden, batch_first=True), Linear(2 * hidden, hidden)
+
+    def queries(self, slots: Tensor) -> Tensor:
+        earlier = nn.functional.pad(slots[:, :-1], (1, 0), value=END)
+        return self.dropout(self.decoder(self.dropout(self.embedding(earlier)))[0])
+
+    def normalise(self, energies: Tensor) -> Tensor:
+        return energies.log_softmax(2)
+
+    def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
+        return self.output(self.merge(torch.cat([contexts, queries], 1)).tanh())
+
+
+class NMTOverConcepts(NMT):
+    """Each concept's embedding is its query, and attention is normalised over the concepts (Eq. 4)."""
+
+    def queries(self, slots: Tensor) -> Tensor:
+        return self.embedding(slots)
+
+    def normalise(self, energies: Tensor) -> Tensor:
+        return energies.log_softmax(1)
+
+    def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
+        """From the phones alone: given the query, the network would copy it and learn no alignment."""
+        return self.output(contexts)
+
+
+def _slots(concepts: Tensor, counts: Tensor, shuffle: bool = False) -> Tensor:
+    if shuffle:
+        concepts = concepts.gather(
+            1, (torch.rand_like(concepts, dtype=torch.float) + (concepts == PAD)).argsort(1)
+        )
+    return nn.functional.pad(concepts, (0, 1)).long().scatter(1, counts[:, None], END)

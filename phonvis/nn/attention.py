@@ -1,0 +1,57 @@
+"""The parts of the attention aligners: a bidirectional encoder, and attention by a small network."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from phonvis.data.schema import Unit
+from phonvis.nn.encoders import Encoder, States
+from phonvis.nn.product import Linear
+
+# Attention is computed in pieces of about this many numbers, which stay in the processor's cache.
+PIECE = 1 << 18
+
+
+class BiLSTMEncoder(Encoder):
+    """One layer, with half of `hidden` for each direction. An utterance is the two final states."""
+
+    unit: Unit = "phones"
+    depth = 1
+    looks_ahead = True
+
+    def __init__(self, symbols: int, hidden: int, dropout: float) -> None:
+        super().__init__()
+        self.width = hidden
+        self.embedding, self.dropout = nn.Embedding(symbols, hidden), nn.Dropout(dropout)
+        self.onward, self.backward = (nn.LSTM(hidden, hidden // 2, batch_first=True) for _ in range(2))
+
+    def states(self, tokens: Tensor, lengths: Tensor) -> Iterator[States]:
+        # Each row is reversed within its length, so padding comes last both ways and needs no packing,
+        # which would rule out the fast kernels of a CPU.
+        rows = torch.arange(len(tokens), device=tokens.device)[:, None]
+        mirror = (lengths[:, None] - 1 - torch.arange(tokens.shape[1], device=tokens.device)).clamp(min=0)
+        onward = self.onward(self.dropout(self.embedding(tokens)))[0]
+        backward = self.backward(self.dropout(self.embedding(tokens.gather(1, mirror))))[0]
+        finals = torch.cat([states[rows[:, 0], lengths - 1] for states in (onward, backward)], 1)
+        yield States(torch.cat([onward, backward[rows, mirror]], 2), finals)
+
+
+class Attention(nn.Module):
+    """e(q, h) = v · tanh(Q q + K h + b)"""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.queries, self.keys = Linear(hidden, hidden), Linear(hidden, hidden, bias=False)
+        self.energy = nn.Linear(hidden, 1, bias=False)
+
+    def forward(self, queries: Tensor, keys: Tensor, owners: Tensor | None = None) -> Tensor:
+        """n × time, from n mapped queries and mapped keys.
+
+        The keys are time × hidden, or else batch × time × hidden with each query's row in `owners`.
+        """
+        weight = self.energy.weight[0]
+        if owners is not None:
+            return (keys.index_select(0, owners) + queries[:, None]).tanh_() @ weight
+        size = max(1, PIECE // keys.numel()) if keys.is_cpu else len(queries)
+        return torch.cat([(keys + piece[:, None]).tanh_() @ weight for piece in queries.split(size)])

@@ -1,0 +1,74 @@
+"""The figures of Wang and Hasegawa-Johnson (2019): heat maps, ROC curves and word lengths."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from phonvis.data.corpus import NULL
+from phonvis.report.canvas import COLOURS, line
+from phonvis.runs.folder import RunFolder
+
+LONGEST = 30
+
+
+def draw(folder: RunFolder) -> Iterator[tuple[str, Figure]]:
+    if examples := [row for row in folder.read_details("alignments") or () if row["probabilities"]]:
+        yield "heat_maps", _heat_maps(examples)
+    if curves := folder.read_details("roc"):
+        yield "roc", _roc(curves)
+    if lengths := folder.read_details("lengths"):
+        yield "word_lengths", _lengths(lengths)
+
+
+def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
+    heights = [len(row["concepts"]) + 1 for row in examples]
+    figure = Figure((10, 0.18 * sum(heights) + 0.7 * len(heights) + 0.4))
+    grid = figure.subplots(len(examples), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, row in zip(grid, examples, strict=True):
+        labels = [NULL, *row["concepts"]]
+        image = axes.imshow(np.transpose(row["probabilities"]), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        upright = max(map(len, row["phones"])) > 2
+        axes.set_xticks(
+            range(len(row["phones"])), row["phones"], rotation=90 * upright, fontsize=7 + (not upright)
+        )
+        axes.set_yticks(range(len(labels)), labels, fontsize=8)
+        axes.tick_params(length=0)
+        axes.set_title(row["id"], loc="left", fontsize=8)
+        if gold := [
+            (at, labels.index(label)) for at, label in enumerate(row["gold"] or ()) if label in labels
+        ]:
+            axes.plot(*zip(*gold, strict=True), ".", color=COLOURS[4], markersize=4)
+    figure.colorbar(image, ax=grid, label="probability", fraction=0.02, pad=0.01)
+    figure.suptitle("Soft alignments" + " (dots mark the gold labels)" * any(row["gold"] for row in examples))
+    return figure
+
+
+def _roc(curves: dict[str, Any]) -> Figure:
+    figure = Figure((6.4, 4))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.8", linewidth=1)
+    for index, (concept, curve) in enumerate(curves.items()):
+        axes.plot(curve["false"], curve["true"], label=f"{concept} ({curve['auc']:.2f})", **line(index))
+    axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    axes.set_title("Phones of the commonest concepts")
+    axes.legend(title="concept (AUC)", loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def _lengths(lengths: dict[str, list[int]]) -> Figure:
+    figure = Figure((6.4, 3.4))
+    axes = figure.subplots()
+    for index, (name, counts) in enumerate(lengths.items()):
+        shares = np.bincount(np.minimum(range(len(counts)), LONGEST), counts, LONGEST + 1) / sum(counts)
+        mean = np.average(range(len(counts)), weights=counts)
+        label = f"{name} (mean {mean:.1f})"
+        axes.stairs(shares[1:], np.arange(LONGEST + 1) + 0.5, label=label, linewidth=1.6, **line(index))
+    axes.set(
+        xlabel=f"length in phones ({LONGEST} stands for {LONGEST} or more)",
+        ylabel="share",
+        title="Word lengths",
+    )
+    axes.legend()
+    return figure
