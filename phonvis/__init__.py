@@ -1,1 +1,28 @@
-"""Learn language from unsegmented phones paired with images."""
+"""Learn language from unsegmented phones paired with images. See docs/api.md.
+
+Each name is imported when it is first used, since torch takes seconds to load.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from phonvis.errors import UserError
+
+if TYPE_CHECKING:
+    from phonvis.tasks.api import evaluate, probe, train
+    from phonvis.tasks.trained import Aligned, Match, Trained, load
+
+__all__ = ["Aligned", "Match", "Trained", "UserError", "evaluate", "load", "probe", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'phonvis' has no attribute '{name}'")
+    return getattr(
+        import_module("phonvis.tasks." + ("api" if name in ("evaluate", "probe", "train") else "trained")),
+        name,
+    )
+
+
+def __dir__() -> list[str]:
+    return __all__

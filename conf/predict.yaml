@@ -1,0 +1,13 @@
+defaults:
+  - _hydra
+  - _self_
+
+checkpoint: ???  # A run folder or a .ckpt.
+input: ???  # A table with text or phones; for an aligner, with concepts or a translation too.
+output: ???  # A .tsv or .csv for alignments and rankings, or an .npz for vectors.
+soft: null  # Aligners: a table for each phone's probability of each concept.
+pharaoh: null  # Aligners: a file for i-j pairs.
+gallery: null  # Grounding models: a folder of images or an .npz of features, to rank for each utterance.
+top: 5
+layer: null  # Save this layer's states in the .npz.
+data: {}  # Such as data.language, where the input differs from the run's own data.

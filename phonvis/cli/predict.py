@@ -1,0 +1,51 @@
+"""`phonvis predict`."""
+
+import logging
+from pathlib import Path
+
+from phonvis.cli.job import Job
+from phonvis.data.corpus import SPLITS
+from phonvis.errors import UserError
+from phonvis.models.aligner import Aligner
+from phonvis.tasks import predict
+from phonvis.tasks.trained import load
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    trained, source, output = (
+        load(job.config["checkpoint"]),
+        Path(job.config["input"]),
+        Path(job.config["output"]),
+    )
+    gallery, soft, pharaoh, layer = (
+        job.path("gallery"),
+        job.path("soft"),
+        job.path("pharaoh"),
+        job.config["layer"],
+    )
+    outputs = [path for path in (output, soft, pharaoh) if path]
+    files = [path.resolve() for path in (source, trained.saved.path, gallery, *outputs) if path]
+    if len(set(files)) < len(files):
+        raise UserError("An output would overwrite an input or another output. Give each its own name.")
+    aligns = isinstance(trained.model, Aligner) and layer is None
+    if (soft or pharaoh) and not aligns:
+        raise UserError("soft= and pharaoh= are for an aligner's alignments. Leave them out.")
+    if gallery and (aligns or layer is not None):
+        raise UserError("gallery= ranks images with a grounding model, and does not go with layer=.")
+    if (output.suffix == ".npz") == bool(aligns or gallery):
+        advice = (
+            "a table: end it in .tsv or .csv"
+            if aligns or gallery
+            else "vectors: end it in .npz, or add gallery=DIR"
+        )
+        raise UserError(f"output={output} is to hold {advice}.")
+    data = predict.read_input(trained, source, job.config["data"])
+    if aligns and isinstance(trained.model, Aligner):
+        predict.write_alignments(trained.model, data, output, soft, pharaoh)
+    elif gallery:
+        predict.write_matches(trained, data.rows(*SPLITS), gallery, job.config["top"], output)
+    else:
+        predict.write_vectors(trained, data.rows(*SPLITS), layer, output)
+    log.info(f"Saved {len(data.rows(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")

@@ -1,0 +1,199 @@
+"""A saved model at work on new input. The Python API and `phonvis predict` both go through it."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+
+from phonvis.data.batching import Rows
+from phonvis.data.corpus import NULL, Utterance, cut
+from phonvis.data.espeak import parse
+from phonvis.data.features import ImageFeatures, read_npz
+from phonvis.data.readers.table import check_concepts, check_spacing
+from phonvis.errors import UserError
+from phonvis.models.aligner import Aligner
+from phonvis.models.base import frozen
+from phonvis.models.grounding import Grounding, nearest_images
+from phonvis.probes.base import batch_states
+from phonvis.runs import checkpoint
+from phonvis.runs.checkpoint import Saved
+from phonvis.tasks.discover import label_names
+from phonvis.tasks.reopen import best_device, check_features, check_symbols
+
+Texts = Sequence[str]
+Phones = Sequence[str | Sequence[str]]
+Kind = TypeVar("Kind", Grounding, Aligner)
+PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+
+
+class Match(NamedTuple):
+    image: str
+    cosine: float
+
+
+@dataclass(frozen=True)
+class Aligned:
+    phones: tuple[str, ...]
+    labels: list[str]  # For each phone, a concept or NULL.
+    words: list[tuple[str, ...]]
+    columns: tuple[str, ...]  # NULL, then the concepts in sorted order.
+    probabilities: np.ndarray  # phones × columns
+
+
+class Trained:
+    """Each method takes a list of `texts`, or else a list of `phones`.
+
+    An utterance's phones are a list of symbols, or one string with spaces between them.
+    """
+
+    def __init__(self, saved: Saved) -> None:
+        self.saved, self.model, self.schema = saved, saved.model, saved.card.schema
+
+    def transcribe(self, texts: Texts) -> list[tuple[str, ...]]:
+        """The phones of each text, made as in training."""
+        return [tuple(p for word in words for p in word) for words in self.schema.transcriber(_listed(texts))]
+
+    def embed(self, texts: Texts | None = None, *, phones: Phones | None = None) -> np.ndarray:
+        """utterances × width: vectors in the space that a grounding model shares with images."""
+        return self.embed_rows(self._rows(texts, phones))
+
+    def states(
+        self, texts: Texts | None = None, *, phones: Phones | None = None, layer: int
+    ) -> list[np.ndarray]:
+        """For each utterance, (tokens + 1) × width: a state for each phone or word, and last END's."""
+        return self.states_of_rows(self._rows(texts, phones), layer)
+
+    def search(
+        self, texts: Texts | None = None, *, phones: Phones | None = None, gallery: str | Path, top: int = 5
+    ) -> list[list[Match]]:
+        """For each utterance, the best images in a folder or in an .npz of features."""
+        return self.search_rows(self._rows(texts, phones), Path(gallery).expanduser(), top)
+
+    def align(
+        self,
+        texts: Texts | None = None,
+        *,
+        phones: Phones | None = None,
+        concepts: Sequence[str | Sequence[str]],
+    ) -> list[Aligned]:
+        """`concepts` has each utterance's labels: a list, or one string with spaces between them."""
+        model, rows = self._as(Aligner), self._rows(texts, phones, concepts)
+        return [
+            Aligned(
+                u.phones or (),
+                label_names(u, a.labels),
+                cut(u.phones or (), a.word_ends),
+                (NULL, *(u.concepts or ())),
+                a.probabilities,
+            )
+            for u, a in zip(rows.utterances, model.align(rows), strict=True)
+        ]
+
+    def segment(
+        self,
+        texts: Texts | None = None,
+        *,
+        phones: Phones | None = None,
+        concepts: Sequence[str | Sequence[str]] | None = None,
+    ) -> list[list[tuple[str, ...]]]:
+        """Each utterance's words. Only `segmental` finds any without concepts."""
+        concepts = [()] * len(texts or phones or ()) if concepts is None else concepts
+        return [aligned.words for aligned in self.align(texts, phones=phones, concepts=concepts)]
+
+    def embed_rows(self, rows: Rows) -> np.ndarray:
+        return self._as(Grounding).embed_captions(rows).cpu().numpy()
+
+    def states_of_rows(self, rows: Rows, layer: int) -> list[np.ndarray]:
+        if not hasattr(self.model, "encoder"):
+            raise UserError(f"{self.saved.card.model['name']} has no encoder, and so no states.")
+        if type(layer) is not int or not 1 <= layer <= self.model.encoder.depth:
+            raise UserError(f"layer={layer}: this model's layers are 1 to {self.model.encoder.depth}.")
+        found = {}
+        with frozen(self.model):
+            for batch, states in batch_states(self.model.encoder, rows):
+                padded = next(islice(states, layer - 1, None)).tokens.cpu()
+                for index, length, row in zip(batch.indices.tolist(), batch.lengths, padded, strict=True):
+                    found[index] = row[:length].numpy().copy()
+        return [found[index] for index in range(len(rows))]
+
+    def search_rows(self, rows: Rows, gallery: Path, top: int) -> list[list[Match]]:
+        if type(top) is not int or top < 1:
+            raise UserError(f"top={top}: give a whole number above 0.")
+        model, features = self._as(Grounding), self._gallery(gallery)
+        names = list(features.rows)
+        cosines, places = nearest_images(model.embed_captions(rows), model.embed_images(features[names]), top)
+        return [
+            [Match(names[p], c) for p, c in zip(*row, strict=True)]
+            for row in zip(places.tolist(), cosines.tolist(), strict=True)
+        ]
+
+    def _as(self, kind: type[Kind]) -> Kind:
+        if not isinstance(self.model, kind):
+            does = "aligns phones to concepts" if kind is Grounding else "matches captions to images"
+            raise UserError(f"{self.saved.card.model['name']} cannot do this: it only {does}.")
+        return self.model
+
+    def _gallery(self, path: Path) -> ImageFeatures:
+        settings = self.saved.card.data
+        if not path.exists():
+            raise UserError(f"gallery={path}: no such folder or .npz. Check the path.")
+        if path.is_file():
+            features = read_npz(path)
+        else:
+            from phonvis.data.backbone import Backbone, extract  # timm takes seconds to import.
+
+            files = [f for f in sorted(path.rglob("[!.]*")) if f.suffix.lower() in PICTURES]
+            if not files or not settings["backbone"]:
+                cause = "the run names no backbone" if files else "it has no pictures"
+                raise UserError(f"gallery={path}: {cause}. Give another folder, or an .npz of features.")
+            named = {file.relative_to(path).as_posix(): file for file in files}
+            features = extract(named, Backbone(settings["backbone"], settings["image_size"]))
+        check_features(self.schema, features)
+        return features
+
+    def _rows(self, texts: Texts | None, phones: Phones | None, concepts: Sequence | None = None) -> Rows:
+        if (texts is None) == (phones is None):
+            raise UserError("Give either texts or phones.")
+        utterances = []
+        for number, given in enumerate(_listed(phones if texts is None else texts)):
+            utterances.append(
+                u := Utterance(str(number), f"utterance {number}", text=None if texts is None else given)
+            )
+            if texts is None:
+                line = _joined(given)
+                u.set_words(parse(line), marked="|" in line)
+        if concepts is not None:
+            if len(_listed(concepts)) != len(utterances):
+                raise UserError(
+                    f"{len(concepts)} sets of concepts for {len(utterances)} utterances. Give one each."
+                )
+            for utterance, labels in zip(utterances, concepts, strict=True):
+                utterance.concepts = check_concepts(_joined(labels).split(), utterance.origin)
+        check_spacing(utterances)
+        self.schema.transcriber.fill(utterances)
+        if silent := [u.origin for u in utterances if not u.phones]:
+            raise UserError(f"{silent[0]} has no phones. Leave it out.")
+        check_symbols(self.schema, utterances)
+        return Rows(utterances, self.schema)
+
+
+def load(run: str | Path, device: str | torch.device | None = None) -> Trained:
+    """Open a run folder's best checkpoint, or a .ckpt. It needs no corpus, and takes a GPU if any."""
+    saved = checkpoint.load(Path(run).expanduser())
+    saved.model.to(device or best_device())
+    return Trained(saved)
+
+
+def _listed(items: Sequence | None) -> list:
+    if isinstance(items, str) or items is None or not len(items):
+        raise UserError("Give a list with an item for each utterance, even if there is only one.")
+    return list(items)
+
+
+def _joined(symbols: str | Sequence[str]) -> str:
+    return unicodedata.normalize("NFC", symbols if isinstance(symbols, str) else " ".join(symbols))
