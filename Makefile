@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO := outputs/demo_$(shell date +%Y-%m-%d_%H-%M-%S)
 
 .PHONY: install demo test lint
 
@@ -11,7 +12,8 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/python train.py model=phon_gru model.layers=1,2,3 -m
+	$(BIN)/python train.py model=phon_gru model.layers=1,2,3 output_dir=$(DEMO) -m
+	$(BIN)/phonvis report $(DEMO)
 
 test: install
 	$(BIN)/python -m pytest

@@ -7,6 +7,7 @@ defaults:
   - callbacks: default
   - logger: wandb
   - _self_
+  - experiment: null
 
 seed: 1
 output_dir: outputs/${launch}

@@ -5,7 +5,7 @@ model:
   lr: ${oc.select:data.small.lr,2.0e-4}
   clip_norm: 5.0
   dropout: 0.1
-  temperature: 1.0
+  temperature: 4.0  # Divides the energies of attention.
 data:
   batch_size: 32
 trainer:

@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from phonvis.errors import UserError
+from phonvis.paths import PATH_KEYS, absolute
 
-PATH_KEYS = (
-    *("checkpoint", "input", "output", "output_dir", "resume", "similarity", "gallery", "soft", "pharaoh"),
-    *("data.path", "data.images", "data.features", "data.inventory", "data.wordnet", "data.lists"),
-)
 FLAGS_WITH_VALUES = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn")
 
 
@@ -47,10 +43,6 @@ def parse(words: Sequence[str]) -> Arguments:
         arguments.overrides.append(word)
         arguments.typed[name] = value
     return arguments
-
-
-def absolute(path: str) -> Path:
-    return Path(path).expanduser().absolute()
 
 
 def _quote(path: str) -> str:

@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 import traceback
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,15 +18,6 @@ from phonvis.progress import console
 if TYPE_CHECKING:
     from phonvis.report.tables import Table
 
-NOISY = (
-    "pytorch_lightning",
-    "lightning_fabric",
-    "lightning_utilities",
-    "huggingface_hub",
-    "timm",
-    "matplotlib",
-)
-
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -40,15 +30,10 @@ class Status:
 
 
 def set_up() -> None:
-    """Call it after the libraries are imported, since they set their own log levels."""
     ours = logging.getLogger("phonvis")
     ours.handlers, ours.propagate = [_Lines()], False
     ours.setLevel(logging.INFO)
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    for name in NOISY:
-        logging.getLogger(name).setLevel(logging.ERROR)
-        warnings.filterwarnings("ignore", module=name)
-    warnings.filterwarnings("ignore", module="torchmetrics|torch\\.")
 
 
 @contextmanager

@@ -8,13 +8,17 @@ from phonvis.cli.job import Job
 from phonvis.errors import UserError
 from phonvis.report import tables
 from phonvis.tasks.evaluate import save, score
-from phonvis.tasks.reopen import best_device, reopen
+from phonvis.tasks.reopen import best_device, data_changes, reopen
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    run = reopen(Path(job.config["checkpoint"]), job.data_changes(), job.path("output_dir"))
+    run = reopen(
+        Path(job.config["checkpoint"]),
+        data_changes(job.config["data"], job.typed_data),
+        job.path("output_dir"),
+    )
     outcome = score(run.saved, run.data, best_device())
     console.show(tables.result_tables(outcome.figures))
     if run.target:

@@ -18,13 +18,15 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from phonvis.cli import console
-from phonvis.cli.arguments import Arguments, absolute, parse
+from phonvis.cli.arguments import Arguments, parse
 from phonvis.cli.job import Job
 from phonvis.errors import UserError, suggest
+from phonvis.paths import absolute
 from phonvis.progress import console as screen
+from phonvis.quiet import quiet
 from phonvis.runs.folder import RunFolder
 
-GROUPS = ("model", "data")
+GROUPS = ("model", "data", "experiment")
 INFORMATION = ("--help", "-h", "--hydra-help", "--cfg", "-c", "--info", "-i", "--version")
 
 
@@ -44,7 +46,7 @@ def launch(command: str, words: Sequence[str]) -> int:
             sweep.check_unused()  # Before Hydra writes into it.
     elif arguments.sweep:
         raise UserError(f"Only train takes -m. Run {command} once for each setting.")
-    elif command != "prepare" and "data" not in arguments.typed:
+    if {"checkpoint", "resume"} & arguments.typed.keys() and "data" not in arguments.typed:
         overrides = [re.sub(r"^\+*data\.", "++data.", word) for word in overrides]  # The rest is the run's.
 
     failures: list[int] = []
@@ -78,7 +80,10 @@ def _run_job(command: str, config: DictConfig) -> int:
         console.set_up()
         if number is not None:
             screen.print(f"\nJob {number}: {' '.join(typed)}", style="bold", soft_wrap=True)
-        module.run(job)
+        elif hydra_config.sweeper.get("params"):
+            screen.print("This is one run of an experiment. Add -m for its whole sweep.")
+        with quiet():
+            module.run(job)
     return status.code
 
 

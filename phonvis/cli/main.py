@@ -10,11 +10,13 @@ phonvis: learn language from unsegmented phones paired with images
   phonvis train resume=RUN
   phonvis evaluate checkpoint=RUN [data...=... output_dir=DIR]
   phonvis probe checkpoint=RUN_OR_SWEEP [similarity=FILE]
+  phonvis predict checkpoint=RUN input=TABLE output=FILE
+  phonvis report RUN_OR_SWEEP...
   phonvis prepare data=... [output=FEATURES.npz]
 
 With -m, each key=a,b,c is swept. `phonvis COMMAND --help` lists a command's keys.\
 """
-COMMANDS = ("train", "evaluate", "probe", "prepare")
+COMMANDS = ("train", "evaluate", "probe", "predict", "report", "prepare")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,7 +30,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with reporting_errors() as status:
         if command not in COMMANDS:
             raise UserError(f"'{command}' is not a command. {suggest(command, COMMANDS)}")
-        from phonvis.cli.launch import launch
+        if command == "report":
+            from phonvis.cli.report import run
 
-        status.code = launch(command, rest)
+            run(rest)
+        else:
+            from phonvis.cli.launch import launch
+
+            status.code = launch(command, rest)
     return status.code

@@ -1,5 +1,7 @@
 """Weights & Biases: one run for each job, online if the user is logged in and otherwise offline."""
 
+import base64
+import io
 import logging
 import os
 import shlex
@@ -8,9 +10,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import wandb
+from PIL import Image
 from pytorch_lightning.loggers import Logger
 
 from phonvis.errors import checked
+from phonvis.report.aligner_figures import QUOTE_THE_CORPUS
+from phonvis.report.examples import example_tables
+from phonvis.report.probe_tables import probes_of
+from phonvis.report.tables import result_tables
 from phonvis.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
@@ -21,7 +28,7 @@ CONNECT_SECONDS = 20
 class _WandbLogger(Logger):
     """Lightning's own would put every curve on an axis of steps."""
 
-    name = version = ""  # type: ignore[assignment]
+    name = version = ""
 
     def __init__(self, run: Any) -> None:
         self.run = run
@@ -37,8 +44,11 @@ class _WandbLogger(Logger):
 
 class Tracker:
     @checked("logger")
-    def __init__(self, *, project: str, entity: str | None, tags: list[str], offline: bool) -> None:
+    def __init__(
+        self, *, project: str, entity: str | None, tags: list[str], offline: bool, examples: bool
+    ) -> None:
         self.project, self.entity, self.tags, self.offline = project, entity, tags, offline
+        self.examples = examples
 
     @contextmanager
     def open(self, folder: RunFolder) -> Iterator[Logger]:
@@ -59,9 +69,38 @@ class Tracker:
         code = 1
         try:
             yield _WandbLogger(run)
+            self._add_files(run, folder)
             code = 0
         finally:
             run.finish(exit_code=code)  # Or the next job of a sweep would log into this run.
+
+    def _add_files(self, run: Any, folder: RunFolder) -> None:
+        """The run's own figures and tables. Those that quote the corpus go only on request."""
+        results = folder.read_results()
+        tables = [
+            *result_tables(results),
+            *(one.table() for one in probes_of([results], folder.read_probes())),
+        ]
+        if self.examples:
+            tables += example_tables(folder)
+        media: dict[str, Any] = {
+            f"tables/{table.name}": wandb.Table([name or "system" for name in table.header], data=table.rows)
+            for table in tables
+        }
+        for path in sorted(folder.figures.glob("*.png")):
+            if self.examples or path.stem not in QUOTE_THE_CORPUS:
+                media[f"figures/{path.stem}"] = wandb.Image(str(path))
+        if self.examples and (found := folder.read_details("retrieval_examples")):
+            pictures = {
+                name: Image.open(io.BytesIO(base64.b64decode(code)))
+                for name, code in found["thumbnails"].items()
+                if code
+            }
+            shown = [row for row in found["captions"] if row["top"][0] in pictures]
+            media["figures/top_images"] = [
+                wandb.Image(pictures[row["top"][0]], caption=row["caption"]) for row in shown
+            ]
+        run.log(media)
 
     def _logged_in(self) -> bool:
         os.environ.setdefault("WANDB_SILENT", "true")

@@ -1,19 +1,19 @@
 """`phonvis train`."""
 
 import logging
-import secrets
 import shlex
 from pathlib import Path
 from typing import Any
 
 from phonvis.cli import console
-from phonvis.cli.job import Job, instantiate
+from phonvis.cli.job import Job
 from phonvis.cli.tracking import Tracker
 from phonvis.errors import UserError, some
 from phonvis.report import tables
 from phonvis.runs import sweep
 from phonvis.runs.folder import RunFolder
-from phonvis.tasks.train import train
+from phonvis.tasks.settings import build_all
+from phonvis.tasks.train import describe_run, train
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def run(job: Job) -> None:
         folder = RunFolder(Path(job.config["output_dir"]) if job.number is None else job.sweep_folder)
         config = _new_config(folder, job)
     tracker = Tracker(**config["logger"])
-    callbacks = list(instantiate(config["callbacks"]).values())
+    callbacks = list(build_all(config["callbacks"]).values())
     try:
         figures = train(config, folder, callbacks, lambda: tracker.open(folder), resume=bool(resume))
     except (KeyboardInterrupt, SystemExit):
@@ -51,13 +51,7 @@ def _new_config(folder: RunFolder, job: Job) -> dict[str, Any]:
     ]
     if shrunk:
         log.info(f"To be quick, this data replaces the model's defaults with {', '.join(shrunk)}.")
-    shown = [word for word in job.overrides if word.startswith(("model.", "seed="))]
-    about = {
-        "id": secrets.token_hex(6),
-        "name": " ".join([config["model"]["name"], *(word.removeprefix("model.") for word in shown)]),
-        "group": None if job.number is None else config["launch"],
-        "typed": job.typed,
-    }
+    about = describe_run(config, job.typed, None if job.number is None else config["launch"])
     return config | {"output_dir": str(folder.path), "run": about}
 
 
@@ -75,20 +69,17 @@ def _resumed_config(folder: RunFolder, job: Job) -> dict[str, Any]:
         section, _, name = key.partition(".")
         if (name and section in ("trainer", "logger")) or name in ("path", "images", "features", "inventory"):
             config[section][name] = job.config[section][name]
-        elif key not in ("resume", "probes", "callbacks"):
+        elif key == "similarity" and (callback := config["callbacks"].get("probes")):
+            config[key] = callback[key] = job.config[key]
+        elif section not in ("resume", "probes", "callbacks"):
             raise UserError(f"{key} cannot change in a resumed run. Leave it out, or start a new run.")
     # The folder may be someone else's, so it runs only code that this command's own config names too.
-    saved, own = ({v for k, v in sweep.flatten(c) if "_target_" in k} for c in (config, job.config))
-    if foreign := sorted(saved - own) or [k for k, v in sweep.flatten(config["callbacks"]) if _is_code(v)]:
+    saved, own = ({str(v) for k, v in sweep.flatten(c) if "_target_" in k} for c in (config, job.config))
+    if foreign := sorted(saved - own):
         raise UserError(
             f"The run used {some(foreign)}. If you trust it, repeat its probes= and callbacks= here."
         )
     return config
-
-
-def _is_code(value: Any) -> bool:
-    """Whether a value that `flatten` does not enter could still make Hydra build or resolve something."""
-    return "_target_" in str(value) or "${" in str(value)
 
 
 def summarise(folder: RunFolder) -> int:

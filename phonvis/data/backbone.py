@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 
 from phonvis.data.cache import cache_folder, digest, file_digests, locked
 from phonvis.data.features import ImageFeatures
+from phonvis.data.pictures import read_picture
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 
@@ -47,7 +48,7 @@ class Backbone:
     @cached_property
     def network(self) -> torch.nn.Module:
         device = "cuda" if torch.cuda.is_available() else "cpu"
-        return pretrained(self.name, num_classes=0).to(device, memory_format=torch.channels_last)
+        return pretrained(self.name, num_classes=0).to(device).to(memory_format=torch.channels_last)
 
     @cached_property
     def config(self) -> dict:
@@ -59,19 +60,8 @@ class Backbone:
     def read(self, path: Path) -> np.ndarray | None:
         """Height × width × RGB, or None for a file that is no image."""
         side = self.size or self.config["input_size"][-1]
-        try:
-            with Image.open(path) as file:
-                image = ImageOps.exif_transpose(file)
-                if image.mode.startswith("I;16"):  # `convert` would clip 16-bit greys, not scale them.
-                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-                if image.has_transparency_data:
-                    image = Image.alpha_composite(
-                        Image.new("RGBA", image.size, "white"), image.convert("RGBA")
-                    )
-                resampling = Image.Resampling[self.config["interpolation"].upper()]
-                return np.asarray(image.convert("RGB").resize((side, side), resampling))
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-            return None
+        resampling, picture = Image.Resampling[self.config["interpolation"].upper()], read_picture(path)
+        return None if picture is None else np.asarray(picture.resize((side, side), resampling))
 
     @torch.no_grad()
     def __call__(self, pictures: Sequence[np.ndarray]) -> np.ndarray:

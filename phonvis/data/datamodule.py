@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -50,7 +50,7 @@ class DataModule(LightningDataModule):
     ) -> None:
         """`name` is the reader's, which gets the `options`. With no `batch_size`, a batch is all `Rows`."""
         super().__init__()
-        self.name, self.options = name, options
+        self.reader, self.options = name, options
         self.image_folder, self.feature_file = images, features
         self.backbone, self.image_size = backbone, image_size
         self.transcriber = Transcriber(language, tuple(read_text(inventory).split()) if inventory else ())
@@ -60,7 +60,7 @@ class DataModule(LightningDataModule):
 
     def load(self, needs: Needs) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
-        self.corpus = corpus = readers.find(self.name)(**self.options)
+        self.corpus = corpus = readers.find(self.reader)(**self.options)
         annotated = self.concept_source == "annotated"
         if needs.concepts and annotated and corpus.add_concepts:
             corpus.add_concepts()
@@ -101,7 +101,7 @@ class DataModule(LightningDataModule):
 
     def _check(self, needs: Needs) -> None:
         utterances = self.corpus.utterances
-        source = self.options.get("path") or f"data={self.name}"
+        source = self.options.get("path") or f"data={self.reader}"
         if not utterances:
             raise UserError(f"{source} holds no utterances.")
         if needs.features and not any(u.image for u in utterances):
@@ -124,16 +124,23 @@ class DataModule(LightningDataModule):
         elif self.backbone:
             if self.image_folder and not self.image_folder.is_dir():
                 raise UserError(f"data.images={self.image_folder}: no such folder. Check the path.")
-            folders = self.corpus.image_folders
-            if self.image_folder:
-                folders = [self.image_folder, *(self.image_folder / folder.name for folder in folders)]
-            for folder in folders:
-                files |= {i: folder / i for i in images if i not in files and (folder / i).is_file()}
+            files, folders = self.image_files(images), self._image_folders()
             present, source = set(files), str(folders[0]) if folders else "the corpus's folder"
         elif needs.features:
             raise UserError("This model needs image features. Give data.backbone or data.features.")
         if needs.features:
             self.corpus.utterances = splits.with_images(self.corpus.utterances, present, source)
+        return files
+
+    def _image_folders(self) -> Sequence[Path]:
+        own, given = self.corpus.image_folders, self.image_folder
+        return [given, *(given / folder.name for folder in own)] if given else own
+
+    def image_files(self, images: Sequence[str]) -> dict[str, Path]:
+        """The files of those images that are at hand."""
+        files: dict[str, Path] = {}
+        for folder in self._image_folders():
+            files |= {i: folder / i for i in images if i not in files and (folder / i).is_file()}
         return files
 
     def utterances(self, *names: str) -> list[Utterance]:

@@ -33,7 +33,7 @@ class ImageFeatures:
             np.savez(file, ids=np.array(list(self.rows)), features=self.matrix[list(self.rows.values())])
 
 
-def read_npz(path: Path, images: Sequence[str]) -> ImageFeatures:
+def read_npz(path: Path, images: Sequence[str] | None = None) -> ImageFeatures:
     """The features of those `images` that the file has. An image in a subfolder may be listed without it."""
     if not path.is_file():
         raise UserError(f"data.features={path}: no such file. Give an .npz with 'ids' and 'features'.")
@@ -58,6 +58,7 @@ def read_npz(path: Path, images: Sequence[str]) -> ImageFeatures:
 
     (key,) = file_digests([path])
     listed = {name: row for row, name in enumerate(names)}
+    images = names if images is None else images
     short = {image: image.rpartition("/")[2] for image in images}
     uses = Counter(short.values())
     rows = {image: listed[name] for image, name in short.items() if name in listed and uses[name] == 1}

@@ -47,8 +47,11 @@ class Discovery(Metric):
         names = ("phones", "right", "recall", "precision", "runs", "iou")
         return dict(zip(names, dim_zero_cat(self.sums).unbind(1), strict=True))
 
-    def compute(self) -> dict[str, float]:  # type: ignore[override]
-        sums = self.by_utterance()
+    def compute(self) -> dict[str, float]:
+        return self.over(slice(None))
+
+    def over(self, utterances: list[int] | slice) -> dict[str, float]:
+        sums = {name: column[utterances] for name, column in self.by_utterance().items()}
         recall, precision = sums["recall"].mean().item(), sums["precision"].mean().item()
         return {
             "accuracy": (sums["right"].sum() / sums["phones"].sum()).item(),

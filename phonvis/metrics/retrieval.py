@@ -52,7 +52,7 @@ class Retrieval(Metric):
         above, tied, tied_right, _ = self._columns()
         return _chance_among(k - above, tied, tied_right)
 
-    def compute(self) -> dict[str, float]:  # type: ignore[override]
+    def compute(self) -> dict[str, float]:
         right = self._columns()[3]
         figures = {"gallery_size": self.gallery_size, "median_rank": self.ranks().quantile(0.5).item()}
         for k in CUTOFFS:

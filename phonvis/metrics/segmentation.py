@@ -41,9 +41,9 @@ class Segmentation(Metric):
             words = {tuple(row[a:b]) for row, ends in zip(phones, side, strict=True) for a, b in spans(ends)}
             state.append(torch.tensor([self._types.setdefault(word, len(self._types)) for word in words]))
 
-    def compute(self) -> dict[str, float]:  # type: ignore[override]
+    def compute(self) -> dict[str, float]:
         types = _overlap(*(set(dim_zero_cat(state).tolist()) for state in (self.found, self.due)))
-        figures = {}
+        figures: dict[str, float] = {}
         for name, (right, found, due) in zip(
             ("boundary", "token", "type"), [*self.counts.tolist(), types], strict=True
         ):

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from phonvis.data.batching import Rows
-from phonvis.data.schema import Needs
+from phonvis.data.schema import Needs, Schema
 from phonvis.metrics.discovery import run_ends
 from phonvis.models.base import Model
 
@@ -47,13 +48,16 @@ class Aligner(Model):
 class EMAligner(Aligner):
     """An epoch is one iteration over all the rows. What it learns goes in buffers or in extra state."""
 
+    converged: Tensor
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.automatic_optimization = False
+        self.register_buffer("converged", torch.tensor(False))
+
     def iterate(self, rows: Rows) -> float:
         """Improve the model once, and set `converged` if that is enough. Return the log-likelihood."""
         raise NotImplementedError
-
-    @property
-    def automatic_optimization(self) -> bool:  # type: ignore[override]
-        return False
 
     def configure_optimizers(self) -> None:
         return None

@@ -51,7 +51,6 @@ class Model(LightningModule):
     # with no held-out validation rows, the last epoch is the best.
     picks_by: tuple[tuple[str, Literal["min", "max"]], ...] = ()
     encoder: Encoder  # Only a model that has one can be probed.
-    converged: Tensor  # Only in a model that stops by a rule of its own.
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()
@@ -120,7 +119,7 @@ class GradientModel(Model):
             )
         self._total_loss += loss.item() * len(batch.tokens)
         self._seen += len(batch.tokens)
-        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:
+        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:  # type: ignore[attr-defined]
             self.record({"train/step_loss": loss.item()})
         return loss
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from phonvis.data.batching import Batch, Rows, pad
 from phonvis.data.schema import Needs, Schema
@@ -14,8 +15,9 @@ from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.base import GradientModel, Outcome, Share, frozen
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.losses import Cosine, InfoNCE
+from phonvis.nn.product import times
 
-IMAGES_AT_ONCE = 2048
+IMAGES_AT_ONCE, CAPTIONS_AT_ONCE = 2048, 256
 # A contrastive loss grows with its batch, so held-out losses use one size for every run.
 LOSS_BATCH = 64
 
@@ -110,6 +112,15 @@ class Grounding(GradientModel):
             reverse.update_cosines(images, captions, answers.to(self.device))
             outcome.add(Outcome(reverse.compute()), "image_to_caption/")
         return outcome
+
+
+def nearest_images(captions: Tensor, images: Tensor, top: int) -> tuple[Tensor, Tensor]:
+    """The highest cosines for each caption, and whose they are."""
+    cosines = times(normalize(images), images.dtype)
+    best = [
+        cosines(normalize(chunk)).topk(min(top, len(images))) for chunk in captions.split(CAPTIONS_AT_ONCE)
+    ]
+    return torch.cat([chunk.values for chunk in best]), torch.cat([chunk.indices for chunk in best])
 
 
 def ranks_by_row(rows: Rows, retrieval: Retrieval) -> dict[str, list]:

@@ -20,7 +20,6 @@ UNSEEN = 1e-12  # The probability of a phone and a concept that never met.
 class SMT(EMAligner):
     table: Tensor  # p(phone | concept), concepts × phones. END's row is NULL's.
     log_likelihood: Tensor
-    converged: Tensor
 
     @checked("model")
     def __init__(
@@ -30,7 +29,6 @@ class SMT(EMAligner):
         self.tolerance, self.scoring = tolerance, scoring
         self.register_buffer("table", torch.zeros(len(schema.concepts), len(schema.vocabulary)).double())
         self.register_buffer("log_likelihood", torch.tensor(-torch.inf).double())
-        self.register_buffer("converged", torch.tensor(False))
         self._bitext: Bitext | None = None
 
     def initialise(self, rows: Rows) -> None:

@@ -1,7 +1,7 @@
 """Encoders turn padded token ids into one vector for each utterance, and show their layers to probes."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -117,4 +117,4 @@ class _TorchLayer(nn.Module):
 
 def _last(rows: PackedSequence, lengths: Tensor) -> Tensor:
     starts = (torch.cumsum(rows.batch_sizes, 0) - rows.batch_sizes).to(lengths.device)
-    return rows.data.index_select(0, starts[lengths - 1] + rows.unsorted_indices)
+    return rows.data.index_select(0, starts[lengths - 1] + cast(Tensor, rows.unsorted_indices))

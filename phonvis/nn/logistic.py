@@ -1,7 +1,7 @@
 """L2 logistic regression with C chosen by cross-validation.
 
-It has scikit-learn's objective, C · Σ log loss + |w|² / 2, with a free intercept. Every C and fold is a column
-of one weight matrix, so one pass over the data serves them all.
+It has scikit-learn's objective, C · Σ log loss + |w|² / 2, with a free intercept. Every C and fold is a
+column of one weight matrix, so one pass over the data serves them all.
 """
 
 from collections.abc import Callable, Sequence

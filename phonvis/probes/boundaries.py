@@ -152,7 +152,7 @@ class BoundaryProbe(Probe):
         return classifiers
 
     def _predict_by_ngrams(self, fit: Phones, test: Phones, n: int) -> np.ndarray:
-        """From every k-gram among the last n phones, tagged with its offset. All runs on a corpus share it."""
+        """From every k-gram among the last n phones, tagged with its offset. Runs on one corpus share it."""
         known, asked = np.column_stack([fit.window(n), fit.ends, self.split(fit)]), test.window(n)
 
         def write(path: Path) -> None:

@@ -40,7 +40,7 @@ class ProbeCallback(Callback):
         )
 
     def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
-        figures = {}
+        figures: dict[str, float] = {}
         for name, probe in list(self.probes.items()):
             try:
                 found = run_probe(probe, model, self.material).figures

@@ -78,7 +78,7 @@ class Pairs:
         )
 
     def cosines(self, states: Tensor) -> np.ndarray:
-        # Words that the model reads alike share a vector, so that rounding cannot put their pairs in an order.
+        # Words that the model reads alike share a vector, so that rounding cannot order their pairs.
         places: dict[bytes, int] = {}
         same = np.array(
             [places.setdefault(tokens.tobytes(), place) for place, tokens in enumerate(self.rows.tokens)]
@@ -120,7 +120,8 @@ class SimilarityProbe(Probe):
         if ratings and not schema.language and not written and pairs.unknown.mean() > 1:
             pairs = Pairs(material, None)
             notes = [
-                f"{ratings.source} is not used: with no data.language, its words must be the corpus's phones, between spaces."
+                f"{ratings.source} is not used: with no data.language, its words must be "
+                "the corpus's phones, between spaces."
             ]
         elif ratings:
             sizes = ", ".join(f"{name.removeprefix('human_')} {n}+" for name, n in self.least.items() if n)

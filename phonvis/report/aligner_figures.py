@@ -11,6 +11,7 @@ from phonvis.report.canvas import COLOURS, line
 from phonvis.runs.folder import RunFolder
 
 LONGEST = 30
+QUOTE_THE_CORPUS = ("heat_maps", "roc")
 
 
 def draw(folder: RunFolder) -> Iterator[tuple[str, Figure]]:

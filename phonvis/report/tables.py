@@ -1,6 +1,7 @@
 """Figures as tables of text, for the console and for files."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,8 +37,12 @@ class Table:
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        return re.sub(r"\W+", "_", self.title.partition(":")[0].lower())
+
     def save(self, path: Path) -> None:
-        write_cells(path, [self.header, *self.rows, *([note] for note in self.notes)])
+        write_cells(path, [self.header, *self.rows])
 
 
 def rate(value: float | None) -> str:
@@ -133,14 +138,16 @@ def sweep_table(groups: Sequence[Group]) -> Table:
     keys = [key for key in HEADLINES if any(group.spread(key) for group in groups)]
     rows = [
         [
-            *map(str, group.settings.values()),
+            *("" if value is None else str(value) for value in group.settings.values()),
             str(len(group.runs)),
             *(mean_and_sd(group.spread(k)) for k in keys),
         ]
         for group in groups
     ]
     table = Table(
-        "Mean ± sd over seeds", [*groups[0].settings, "runs", *map(HEADLINES.__getitem__, keys)], rows
+        "Summary: mean ± sd over seeds",
+        [*groups[0].settings, "runs", *map(HEADLINES.__getitem__, keys)],
+        rows,
     )
     galleries = {
         f"{key.partition('/')[0]} {results[key.rpartition('/')[0] + '/gallery_size']:,.0f}": None

@@ -48,6 +48,12 @@ class Saved:
     epoch: int  # How many epochs it has had.
     step: int
 
+    def untrained(self) -> Model:
+        """The model as it began: its first weights, with the buffers that it took from the data."""
+        model = self.card.untrained()
+        model.load_state_dict(dict(self.model.named_buffers()), strict=False)
+        return model
+
     def fitted_among(self, utterances: Iterable[Utterance]) -> int:
         """How many of these rows the model was fitted on."""
         return int(np.isin(row_keys(utterances), self.card.fitted.numpy()).sum())
@@ -70,7 +76,8 @@ def load(path: Path) -> Saved:
         raise UserError(
             f"{path} has format {version}, and this phonvis reads up to {FORMAT}. Upgrade phonvis."
         )
-    saved = Card(**card | {"schema": Schema(**card["schema"])})
+    card["schema"] = Schema(**card["schema"])
+    saved = Card(**card)
     model = saved.untrained()
     model.load_state_dict(content["state_dict"])
     return Saved(model.eval(), saved, path, content["epoch"] + 1, content["global_step"])

@@ -8,19 +8,27 @@ from typing import Any
 from pytorch_lightning.loggers import Logger
 
 from phonvis.data.delimited import Layout, read_rows, write_rows
+from phonvis.errors import UserError
 
 LAYOUT = Layout({"step": (), "epoch": ()}, [["step"]])
 
 
 def read_history(path: Path) -> list[dict[str, float]]:
-    rows = read_rows(path, LAYOUT) if path.is_file() else ()
-    return [{key: int(c) if c.isdigit() else float(c) for key, c in row.cells.items() if c} for row in rows]
+    rows = list(read_rows(path, LAYOUT)) if path.is_file() else []
+    if rows and not path.read_bytes().endswith(b"\n"):
+        rows.pop()  # A kill cut it short.
+    try:
+        return [
+            {key: int(c) if c.isdigit() else float(c) for key, c in row.cells.items() if c} for row in rows
+        ]
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}. Restore or delete it.") from None
 
 
 class History(Logger):
     """Unlike Lightning's CSVLogger, it keeps the rows of the `epochs` that a resumed run has behind it."""
 
-    name = version = ""  # type: ignore[assignment]
+    name = version = ""
 
     def __init__(self, path: Path, epochs: int = 0) -> None:
         self.path = path

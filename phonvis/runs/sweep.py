@@ -11,7 +11,7 @@ from typing import Any
 from phonvis.data.delimited import write_rows
 from phonvis.runs.folder import RunFolder
 
-NOT_SETTINGS = ("seed", "output_dir", "resume", "launch", "run")
+NOT_SETTINGS = ("seed", "output_dir", "resume", "launch", "run", "logger", "probes", "similarity")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,12 @@ class Group:
 
     @property
     def label(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.settings.items()) or "all runs"
+        named = [
+            str(v) if k == "model" else f"{k.removeprefix('model.')}={v}"
+            for k, v in self.settings.items()
+            if v is not None
+        ]
+        return " ".join(named) or self.runs[0].read_config()["model"]["name"]
 
     def spread(self, key: str) -> tuple[float, float | None] | None:
         """The mean over seeds and their sample standard deviation. None unless every run has the figure."""

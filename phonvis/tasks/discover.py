@@ -60,7 +60,7 @@ def alignment_table(
     found = {u.id: alignment for u, alignment in zip(rows.utterances, alignments, strict=True)}
     table = []
     for u in utterances:
-        known = {"id": u.id, "image": u.image, "split": u.split, "text": u.text}
+        known: dict[str, Any] = {"id": u.id, "image": u.image, "split": u.split, "text": u.text}
         row: dict[str, Any] = dict(u.columns or {**known, "gold": " ".join(u.gold or ())})
         row["id"] = u.id
         row["phones"] = row.get("phones") or spell(u.phones or (), u.word_ends)
@@ -80,23 +80,20 @@ def _score_labels(aligned: Aligned) -> Outcome:
         "all_null/": [np.zeros_like(a.labels) for _, a in aligned],
         "random/": [chance.integers(a.probabilities.shape[1], size=len(a.labels)) for _, a in aligned],
     }
-    outcome = Outcome()
+    outcome, utterances = Outcome(), [u for u, _ in aligned]
     for system, labels in systems.items():
-        whole, order = Discovery(), []
-        for split in SPLITS:
-            if part := [(u, row) for (u, _), row in zip(aligned, labels, strict=True) if u.split == split]:
-                metric = Discovery()
-                metric.update([label_names(u, row) for u, row in part], [u.gold or () for u, _ in part])
-                outcome.add(Outcome(metric.compute()), f"{split}/discovery/{system}")
-                whole.sums += metric.sums
-                order += [u for u, _ in part]
-        outcome.add(Outcome(whole.compute()), f"all/discovery/{system}")
+        metric = Discovery()
+        metric.update(list(map(label_names, utterances, labels)), [u.gold or () for u in utterances])
+        for split in ("all", *SPLITS):
+            if part := [index for index, u in enumerate(utterances) if split in ("all", u.split)]:
+                outcome.add(Outcome(metric.over(part)), f"{split}/discovery/{system}")
         if not system:
-            by_row = {
-                name: whole.by_utterance()[name].round(decimals=6).tolist()
-                for name in ("recall", "precision")
+            by_row = {name: metric.by_utterance()[name].tolist() for name in ("recall", "precision")}
+            outcome.details["discovery"] = {
+                "id": [u.id for u in utterances],
+                "group": _groups(utterances),
+                **by_row,
             }
-            outcome.details["discovery"] = {"id": [u.id for u in order], "group": _groups(order), **by_row}
     return outcome
 
 
@@ -123,7 +120,7 @@ def _roc(aligned: Aligned) -> dict[str, Any]:
 
 def _lengths(aligned: Aligned) -> Mapping[str, list[int]]:
     """How many words there are of each length, from 0."""
-    sources = {
+    sources: dict[str, Sequence[Sequence[int]]] = {
         "found words": [a.word_ends for _, a in aligned],
         "gold phrases": [run_ends(u.gold) for u, _ in aligned if u.gold],
         "corpus words": [u.word_ends for u, _ in aligned if u.word_ends],

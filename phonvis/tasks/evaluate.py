@@ -10,10 +10,11 @@ from phonvis.data.delimited import write_rows
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Outcome
 from phonvis.models.grounding import Grounding
+from phonvis.report.figures import save_figures
 from phonvis.runs.checkpoint import Saved
 from phonvis.runs.folder import RunFolder
-from phonvis.report.figures import save_figures
 from phonvis.tasks.discover import discover
+from phonvis.tasks.examples import retrieval_examples
 from phonvis.tasks.retrieve import retrieve
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,12 @@ def held_out(saved: Saved, data: DataModule, names: Sequence[str] = ("val", "tes
 def score(saved: Saved, data: DataModule, device: torch.device) -> Outcome:
     model, outcome = saved.model.to(device), Outcome()
     if isinstance(model, Grounding):
-        for split in held_out(saved, data):
+        splits = held_out(saved, data)
+        for split in splits:
             outcome.add(model.assess(data.rows(split)), f"{split}/")
+        for split in splits[-1:]:
+            ranks = outcome.details[f"{split}_retrieval"]["rank"]
+            outcome.details["retrieval_examples"] = retrieval_examples(model, data, data.rows(split), ranks)
     elif isinstance(model, Aligner):
         outcome = discover(model, data)
         if held_out(saved, data, ["test"]):

@@ -1,7 +1,7 @@
 """Bringing a saved model together with data again, and deciding where the new figures may go."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import torch
 from phonvis.data.corpus import Utterance
 from phonvis.data.datamodule import DataModule
 from phonvis.data.features import ImageFeatures
-from phonvis.data.schema import Schema, count_tokens
+from phonvis.data.schema import Needs, Schema, count_tokens
 from phonvis.errors import UserError, some
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Saved
@@ -34,12 +34,21 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def bring_data(saved: Saved, settings: Mapping[str, Any]) -> DataModule:
+def data_changes(settings: Mapping[str, Any], typed: Container[str]) -> dict[str, Any]:
+    """What `settings` change in a run's own. Inherited ones count only if `typed`, or if a voice."""
+    return {
+        key: value
+        for key, value in settings.items()
+        if key in typed or key not in INHERITED or (key == "language" and value is not None)
+    }
+
+
+def bring_data(saved: Saved, settings: Mapping[str, Any], needs: Needs) -> DataModule:
     """Load data for a saved model. With no inventory file, the one that the model remembers is used."""
     data, schema = DataModule(**settings), saved.card.schema
     if not settings["inventory"] and data.transcriber.language == schema.language:
         data.transcriber = schema.transcriber
-    data.load(saved.model.needs)
+    data.load(needs)
     data.bind(schema, saved.card.seed)
     return data
 
@@ -51,7 +60,7 @@ def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> R
     settings = dict(card.data)
     if "name" in changes:
         settings = {key: settings[key] for key in INHERITED}
-    data = bring_data(saved, settings | {"inventory": None} | dict(changes))
+    data = bring_data(saved, settings | {"inventory": None} | dict(changes), saved.model.needs)
     same = data.fingerprint() == card.fingerprint
     if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
         target = RunFolder(output_dir)

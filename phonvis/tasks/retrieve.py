@@ -1,6 +1,7 @@
 """Retrieval with an aligner: of images by their concepts, or by the concepts that a detector sees in them."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from phonvis.data.batching import Rows
 from phonvis.data.datamodule import DataModule
+from phonvis.data.features import ImageFeatures
 from phonvis.data.schema import FIRST
 from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.aligner import Aligner
@@ -20,7 +22,7 @@ from phonvis.progress import progress
 
 log = logging.getLogger(__name__)
 
-QUERIES_AT_ONCE = 256
+QUERIES_AT_ONCE, IMAGES_AT_ONCE = 256, 2048
 LEAST_IMAGES = 3  # That a concept needs in training to be detected.
 
 
@@ -32,7 +34,7 @@ def retrieve(model: Aligner, data: DataModule) -> Outcome:
     elif data.concept_source == "annotated":
         outcome.add(_from_concepts(model, rows), "test/from_concepts/")
         if data.features:
-            outcome.add(_from_pixels(model, data.rows("train"), rows), "test/from_pixels/")
+            outcome.add(_from_pixels(model, data.features, data.rows("train"), rows), "test/from_pixels/")
     return outcome
 
 
@@ -58,29 +60,31 @@ def _from_concepts(model: Aligner, rows: Rows) -> Outcome:
     return _rank(rows, lambda queries: model.score(queries, sets)[:, columns])
 
 
-def _from_pixels(model: Aligner, train: Rows, test: Rows) -> Outcome:
+def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Rows) -> Outcome:
     """Match the concepts that an utterance seems to name with those that an image seems to show."""
-    features = test.features
-    assert features is not None
     train, test = (
         r.select(i for i, u in enumerate(r.utterances) if u.image in features.rows) for r in (train, test)
     )
-    known = len(train.schema.concepts)
-    labels = counts(_encoded(train, concepts_by_group(train)), known) if len(train) else None
-    ids = (
-        [] if labels is None else [i for i, n in enumerate(labels.sum(0)) if i >= FIRST and n >= LEAST_IMAGES]
-    )
-    if labels is None or not ids or not len(test):
+    sets = _encoded(train, concepts_by_group(train))
+    images = Counter(index for ids in sets for index in ids.tolist())
+    ids = sorted(index for index, count in images.items() if index >= FIRST and count >= LEAST_IMAGES)
+    if not ids or not len(test):
         log.info("No retrieval from pixels: too few train or test images have features.")
         return Outcome()
-    present = torch.from_numpy(labels[:, ids].toarray()).float()
-    seen = detect(features[train.groups], present, features[test.groups])
-    prior = (present.sum(0) + 1) / (len(present) + 2)
-    singles = [np.array([index], np.int32) for index in ids]
+    labels = counts(sets, len(train.schema.concepts))[:, ids]
+    parts = (slice(start, start + IMAGES_AT_ONCE) for start in range(0, len(sets), IMAGES_AT_ONCE))
+    chunks = (
+        (features[train.groups[part]], torch.from_numpy(labels[part].toarray()).float()) for part in parts
+    )
+    prior = torch.tensor([images[index] / (len(sets) + 1) for index in ids])
+    # Half of the belief stays with the prior, so that no one missed concept rules an image out.
+    shown = detect(chunks, features[test.groups]) + prior
+    log_shares = (shown / shown.sum(1, keepdim=True)).log()
+    singles = [np.array(one, np.int32) for one in [[], *([index] for index in ids)]]
 
     def score(queries: Rows) -> Tensor:
-        evidence = model.score(queries, singles).float()
-        return evidence @ seen.T
+        without, evidence = model.score(queries, singles).float().split([1, len(ids)], 1)
+        return (evidence - without + prior.logit()).sigmoid() @ log_shares.T
 
     return _rank(test, score)
 

@@ -3,6 +3,7 @@
 import inspect
 import logging
 import platform
+import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -24,6 +25,7 @@ from phonvis.progress import progress
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.history import History
+from phonvis.runs.sweep import flatten
 from phonvis.tasks.evaluate import save, score
 
 log = logging.getLogger(__name__)
@@ -60,6 +62,16 @@ def prepare(config: Mapping[str, Any]) -> DataModule:
     data.load(draft.needs)
     data.bind(data.make_schema(draft.needs), seed)
     return data
+
+
+def describe_run(config: Mapping[str, Any], typed: Sequence[str], group: str | None) -> dict[str, Any]:
+    """A new run's id and name, the sweep that it is part of, and the keys that the user set."""
+    settings = dict(flatten(config))
+    shown = [key for key in typed if key in settings and (key.startswith("model.") or key == "seed")]
+    name = " ".join(
+        [config["model"]["name"], *(f"{key.removeprefix('model.')}={settings[key]}" for key in shown)]
+    )
+    return {"id": secrets.token_hex(6), "name": name, "group": group, "typed": list(typed)}
 
 
 def train(
@@ -101,7 +113,7 @@ def train(
         trainer.loggers = [History(folder.metrics, last.epoch if last else 0), *([extra] if extra else [])]
         trainer.callbacks.append(checkpoint.Checkpointer(folder, card))  # type: ignore[attr-defined]
         if not getattr(model, "converged", False):
-            trainer.fit(model, datamodule=data, ckpt_path=last and last.path, weights_only=True)
+            trainer.fit(model, datamodule=data, ckpt_path=last.path if last else None, weights_only=True)
         best = checkpoint.load(folder.best)
         outcome = score(best, data, trainer.strategy.root_device)
         outcome.figures["best_epoch"] = best.epoch

@@ -19,7 +19,7 @@ PHRASE = re.compile(r"\[/EN#(\d+)\S* ([^\[\]]*)\]")
 
 @checked("data")
 def read(*, path: Path, lists: Path | None, wordnet: Path, min_count: PositiveInt) -> Corpus:
-    """With Flickr8k's split `lists`, these are Wang and Hasegawa-Johnson's rows: its images, first captions."""
+    """With Flickr8k's split `lists`, it gives Wang and Hasegawa-Johnson's rows: one caption an image."""
     download = Download(path)
     inner = None if download.folders("Sentences") else download.file("annotations.zip")
     annotations = Download(inner) if inner else download

@@ -1,6 +1,7 @@
 """One TSV or CSV with a header: the way to bring any corpus."""
 
 import logging
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from phonvis.data import text as spelling
@@ -27,7 +28,7 @@ def read(*, path: Path) -> Corpus:
     for u in utterances:
         if (other := first.setdefault(u.id, u)) is not u:
             raise UserError(f"{u.origin}: the id '{u.id}' is also at {other.origin}. Give each row its own.")
-    _check_spacing(utterances)
+    check_spacing(utterances)
     return Corpus(utterances, [path.parent])
 
 
@@ -40,7 +41,9 @@ def _utterance(row: Row, number: int) -> Utterance:
         split=SPLIT_NAMES.get(split, split),
         text=cells.get("text") or None,
         image=cells.get("image", "").replace("\\", "/") or None,
-        concepts=_concepts(row),
+        concepts=check_concepts(typed_concepts(cells), origin)
+        if {"concepts", "translation"} & cells.keys()
+        else None,
         gold=tuple(cells.get("gold", "").replace("|", " ").split()) or None,
         columns=cells,
     )
@@ -55,18 +58,22 @@ def _utterance(row: Row, number: int) -> Utterance:
     return utterance
 
 
-def _concepts(row: Row) -> tuple[str, ...] | None:
-    if "concepts" not in row.cells and "translation" not in row.cells:
-        return None
-    labels = set(row.cells.get("concepts", "").split() or spelling.words(row.cells.get("translation", "")))
-    if NULL in labels:
-        raise UserError(f"{row.origin}: NULL is reserved for phones of no concept. Rename that concept.")
-    if len(labels) > MAX_CONCEPTS:
-        raise UserError(f"{row.origin}: {len(labels)} concepts; the limit is {MAX_CONCEPTS}. Split the row.")
-    return tuple(sorted(labels))
+def typed_concepts(cells: Mapping[str, str]) -> list[str]:
+    """A row's concepts in the order of its cell, repeats included."""
+    return cells.get("concepts", "").split() or spelling.words(cells.get("translation", ""))
 
 
-def _check_spacing(utterances: list[Utterance]) -> None:
+def check_concepts(labels: Iterable[str], origin: str) -> tuple[str, ...]:
+    """The labels as a sorted set."""
+    concepts = tuple(sorted(set(labels)))
+    if NULL in concepts:
+        raise UserError(f"{origin}: NULL is reserved for phones of no concept. Rename that concept.")
+    if len(concepts) > MAX_CONCEPTS:
+        raise UserError(f"{origin}: {len(concepts)} concepts; the limit is {MAX_CONCEPTS}. Split the row.")
+    return concepts
+
+
+def check_spacing(utterances: list[Utterance]) -> None:
     """Refuse a phones column that holds whole words or utterances, each of which would become one phone."""
     phones = [(phone, u) for u in utterances for phone in u.phones or ()]
     long = [(phone, u) for phone, u in phones if sum(map(str.isalpha, phone)) > 3]

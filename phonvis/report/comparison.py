@@ -1,0 +1,154 @@
+"""Several settings side by side: a paired bootstrap against the best, and the score against the swept key."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from phonvis.metrics.bootstrap import RESAMPLES, Statistic, resampled
+from phonvis.report.canvas import line
+from phonvis.report.tables import HEADLINES, Table, rate
+from phonvis.runs.folder import RunFolder
+from phonvis.runs.history import read_history
+from phonvis.runs.sweep import Group
+
+# Each score that can be compared row by row, and the details that hold its rows.
+PAIRED = {
+    "test/recall_at_10": "test_retrieval",
+    "all/discovery/f1": "discovery",
+    "test/from_concepts/recall_at_10": "test_from_concepts_retrieval",
+    "test/from_pixels/recall_at_10": "test_from_pixels_retrieval",
+}
+
+
+@dataclass(frozen=True)
+class Scored:
+    label: str
+    statistic: Statistic  # The mean over the setting's seeds, for resamples of images.
+    images: int
+
+    @property
+    def value(self) -> float:
+        return float(self.statistic(np.ones((1, self.images)))[0])
+
+
+def paired_table(groups: Sequence[Group]) -> Table:
+    table = Table("Against the best", ["score", "setting", "value", "minus the best [95% interval]", "p"], [])
+    for key, name in PAIRED.items():
+        by_rows: dict[tuple, list[Scored]] = {}  # Only scores of the same rows can be paired.
+        for group in groups:
+            rows = [run.read_details(name) for run in group.runs] if group.spread(key) else []
+            if rows and all(one and one["id"] == rows[0]["id"] for one in rows):
+                by_rows.setdefault((*rows[0]["id"], *rows[0]["group"]), []).append(_scored(group.label, rows))
+        for best, *others in (
+            sorted(same, key=lambda scored: -scored.value) for same in by_rows.values() if len(same) > 1
+        ):
+            top = resampled(best.statistic, best.images)
+            table.rows.append([HEADLINES[key], best.label, rate(best.value), "the best", ""])
+            for other in others:
+                differences = resampled(other.statistic, other.images) - top
+                low, high = np.percentile(differences, [2.5, 97.5])
+                p = min(
+                    1, 2 * (min((differences >= 0).sum(), (differences <= 0).sum()) + 1) / (RESAMPLES + 1)
+                )
+                gap = f"{other.value - best.value:+.3f} [{low:+.3f}, {high:+.3f}]"
+                table.rows.append([HEADLINES[key], other.label, rate(other.value), gap, rate(p)])
+    table.notes.append(
+        f"A paired bootstrap with {RESAMPLES:,} resamples of the images, of each setting's mean over its "
+        "seeds. It shows the noise of the rows, and not that of the seeds. p is two-sided, with no "
+        "correction for picking the best."
+    )
+    return table
+
+
+def _scored(label: str, runs: Sequence[dict]) -> Scored:
+    groups = runs[0]["group"]
+    sizes = np.bincount(groups)
+    names = ("recall", "precision") if "recall" in runs[0] else ("hit_at_10",)
+    sums = [np.stack([np.bincount(groups, run[name]) for run in runs], 1) for name in names]
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        first, *second = ((weights @ part) / (weights @ sizes)[:, None] for part in sums)
+        return np.nan_to_num(2 * first * second[0] / (first + second[0]) if second else first).mean(1)
+
+    return Scored(label, statistic, len(sizes))
+
+
+def draw(groups: Sequence[Group]) -> Iterator[tuple[str, Figure]]:
+    curves = {group.label: [_losses(run) for run in group.runs] for group in groups}
+    if curves := {label: runs for label, runs in curves.items() if any(runs)}:
+        yield "validation_loss", _loss_curves(groups, curves)
+    for key in ("val/recall_at_5", "test/recall_at_10", "all/discovery/f1", "all/segmentation/token_f1"):
+        scored = [group for group in groups if group.spread(key)]
+        if len(scored) > 1 or (scored and key == "val/recall_at_5"):
+            yield key.replace("/", "_"), _by_setting(scored, key)
+
+
+def _losses(run: RunFolder) -> list[tuple[float, float]]:
+    return [
+        (row["epoch"], row["val/loss"])
+        for row in read_history(run.metrics)
+        if {"epoch", "val/loss"} <= row.keys()
+    ]
+
+
+def _loss_curves(groups: Sequence[Group], curves: dict[str, list[list[tuple[float, float]]]]) -> Figure:
+    """Gelderloos and Chrupała's Figure 3. Losses of different kinds do not share an axis."""
+    kinds = {
+        g.label: g.runs[0].read_config()["model"].get("loss", "log-likelihood")
+        for g in groups
+        if g.label in curves
+    }
+    distinct = list(dict.fromkeys(kinds.values()))
+    figure = Figure((4 * len(distinct) + 2.4, 3.4 + 0.16 * len(curves)))
+    panels = dict(zip(distinct, figure.subplots(1, len(distinct), squeeze=False)[0], strict=True))
+    for index, (label, runs) in enumerate(curves.items()):
+        axes = panels[kinds[label]]
+        for number, points in enumerate(filter(None, runs)):
+            axes.plot(*zip(*points, strict=True), marker=".", label=None if number else label, **line(index))
+        axes.set(xlabel="epoch", ylabel=f"{kinds[label]} loss")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    figure.suptitle("Validation loss, a line for each seed")
+    figure.legend(loc="outside lower center")
+    return figure
+
+
+def _by_setting(groups: Sequence[Group], key: str) -> Figure:
+    """Their Figure 4, for any score. Where a number was swept, it is the x axis."""
+    swept = [
+        name
+        for name in groups[0].settings
+        if len(groups) > 1 and all(isinstance(g.settings[name], Real) for g in groups)
+    ]
+    figure = Figure((6.4, 3.4 if swept else 1.2 + 0.35 * len(groups)))
+    axes = figure.subplots()
+    axes.set_title(f"{HEADLINES[key]}: a dot for each seed, and their mean")
+    if not swept:
+        for place, group in enumerate(groups):
+            values = [results[key] for results in group.results]
+            axes.plot(values, [place] * len(values), "o", color=line(0)["color"], alpha=0.7)
+            axes.plot(np.mean(values), place, "|", color="black", markersize=14)
+        axes.set_yticks(range(len(groups)), [group.label for group in groups])
+        axes.set(xlabel=HEADLINES[key], ylim=(len(groups) - 0.5, -0.5))
+        axes.grid(axis="y", color="0.92")
+        return figure
+    places = sorted({group.settings[swept[0]] for group in groups})
+    series: dict[str, list[Group]] = {}
+    for group in sorted(groups, key=lambda group: group.settings[swept[0]]):
+        rest = Group({k: v for k, v in group.settings.items() if k != swept[0]}, [], [])
+        series.setdefault(rest.label if rest.settings else "", []).append(group)
+    for index, (label, members) in enumerate(series.items()):
+        xs = [places.index(group.settings[swept[0]]) for group in members]
+        axes.plot(
+            xs, [np.mean([r[key] for r in group.results]) for group in members], label=label, **line(index)
+        )
+        dots = [(x, results[key]) for x, group in zip(xs, members, strict=True) for results in group.results]
+        axes.plot(*zip(*dots, strict=True), "o", color=line(index)["color"], alpha=0.7)
+    axes.set_xticks(range(len(places)), [f"{place:g}" for place in places])
+    axes.set(xlabel=swept[0], ylabel=HEADLINES[key])
+    if any(series):
+        figure.legend(loc="outside lower center")
+    return figure
