@@ -1,0 +1,128 @@
+"""Image features, with a real timm backbone."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+from corpora import load, picture, write_table
+from PIL import Image
+
+from phonvis import UserError
+from phonvis.data import backbone as module
+from phonvis.data.backbone import Backbone, extract
+from phonvis.data.cache import cached
+from phonvis.data.pictures import read_picture
+from phonvis.data.schema import Needs
+
+NAME = "resnet18.a1_in1k"
+BACKBONE = Backbone(NAME, 32)
+
+
+@pytest.fixture
+def seen(monkeypatch, tmp_path):
+    """How many images each call of the network had. The cache starts empty."""
+    monkeypatch.setenv("PHONVIS_CACHE", str(tmp_path / "cache"))
+    calls, call = [], Backbone.__call__
+    monkeypatch.setattr(
+        Backbone, "__call__", lambda self, pictures: calls.append(len(pictures)) or call(self, pictures)
+    )
+    return calls
+
+
+def pictures(count):
+    return {f"{n}.png": picture(f"{n}.png", (40 * n, 9, 200)) for n in range(count)}
+
+
+def test_features_and_classes_are_timms_own():
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (50, 90, 3), np.uint8))
+    noise.save("a.png")
+    network = timm.create_model(NAME, pretrained=True).eval()
+    config = timm.data.resolve_model_data_config(network) | {
+        "input_size": (3, 32, 32),
+        "crop_pct": 1,
+        "crop_mode": "squash",
+    }
+    with torch.no_grad():
+        maps = network.forward_features(timm.data.create_transform(**config)(noise)[None])
+        expected, best = (
+            network.forward_head(maps, pre_logits=True),
+            network.forward_head(maps).argmax().item(),
+        )
+    table = write_table([{"image": "a.png", "phones": "a"}])
+    data = load(needs=Needs(concepts=True), path=table, backbone=NAME, image_size=32, concepts="imagenet")
+    torch.testing.assert_close(data.features[["a.png"]], expected, atol=1e-4, rtol=1e-4)
+    assert isinstance(data.features.matrix, np.memmap)
+    name = timm.data.ImageNetInfo().index_to_description(best).split(",")[0].lower().replace(" ", "_")
+    assert name in data.corpus.utterances[0].concepts
+
+
+def test_the_cache_follows_content_and_settings(seen):
+    files = pictures(3)
+    before = extract(files, BACKBONE)[list(files)]
+    picture("1.png", (0, 255, 0))
+    after = extract(files, BACKBONE)[list(files)]
+    assert seen == [3, 1]
+    assert [torch.equal(a, b) for a, b in zip(before, after, strict=True)] == [True, False, True]
+    extract(files, Backbone(NAME, 40))
+    assert seen == [3, 1, 3]
+
+
+def test_extraction_goes_on_after_a_kill_in_the_middle_of_a_write(seen, monkeypatch):
+    monkeypatch.setattr(module, "BATCH", 2)
+    files = pictures(4)
+    whole = extract(files, BACKBONE)[list(files)]
+    (index,) = Path("cache").glob("features/*/index.txt")
+    index.write_bytes(index.read_bytes()[: 2 * module.Store.LINE + 9])
+    assert torch.equal(extract(files, BACKBONE)[list(files)], whole)
+    assert seen == [2, 2, 2]
+
+
+def test_corrupt_images_are_named_at_once_and_the_rest_is_kept(seen):
+    files = pictures(4)
+    files["1.png"].write_bytes(b"no image")
+    files["3.png"].write_bytes(files["3.png"].read_bytes()[:50])
+    with pytest.raises(UserError, match=r"1\.png, .*3\.png"):
+        extract(files, BACKBONE)
+    extract(pictures(4), BACKBONE)
+    assert seen == [2, 2]
+
+
+def test_jobs_that_fill_the_cache_at_once_do_the_work_once(seen):
+    writes = []
+
+    def write(path):
+        writes.append(path)
+        path.write_text("x" * 10**6)
+
+    with ThreadPoolExecutor(4) as pool:
+        sizes = list(pool.map(lambda _: cached("a/b.txt", write).stat().st_size, range(8)))
+    assert len(writes) == 1 and set(sizes) == {10**6}
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "form"),
+    [
+        ("L", 255, "JPEG"),
+        ("CMYK", (0, 0, 0, 0), "JPEG"),
+        ("RGBA", (0, 0, 0, 0), "PNG"),
+        ("I;16", 65535, "PNG"),
+    ],
+)
+def test_every_kind_of_white_is_white(mode, colour, form):
+    Image.new(mode, (8, 8), colour).save("a.jpg", form)
+    assert read_picture(Path("a.jpg")).getpixel((4, 4)) == (255, 255, 255)
+
+
+def test_exif_turns_a_picture_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (8, 4)).save("a.jpg", exif=exif)
+    assert read_picture(Path("a.jpg")).size == (4, 8)
+
+
+def test_weights_that_cannot_be_had_are_never_replaced_by_random_ones():
+    with pytest.raises(UserError, match="cannot get its pretrained weights"):
+        extract(pictures(1), Backbone("resnet18.no_such_weights", 32))

@@ -1,0 +1,54 @@
+"""Transcription, with the real eSpeak."""
+
+import pytest
+
+from phonvis import UserError
+from phonvis.data.corpus import Utterance, spell
+from phonvis.data.phones import Transcriber
+
+
+def say(*texts, language="en-gb", inventory=()):
+    return [" | ".join(map(" ".join, words)) for words in Transcriber(language, inventory)(texts)]
+
+
+def test_the_papers_example():
+    assert say("bank of a river") == ["b a ŋ k | ə v ə | ɹ ɪ v ə"]
+
+
+def test_tokenised_and_capital_text_is_not_spelled_out():
+    assert say("The dog 's ball is ON IT .") == say("the dog's ball is on it")
+
+
+def test_an_empty_caption_shifts_no_other():
+    assert say("dog", "", "...", "cat") == ["d ɒ ɡ", "", "", "k a t"]
+
+
+def test_a_language_switch_leaves_no_flag():
+    (line,) = say("le football", language="fr-fr")
+    assert "(" not in line and "f" in line.split() and "  " not in line
+
+
+def test_the_voice_is_part_of_the_cache_key():
+    assert say("water") != say("water", language="en-us")
+
+
+def test_an_unknown_voice_gets_a_suggestion():
+    with pytest.raises(UserError, match="Did you mean en-gb"):
+        say("dog", language="en-bg")
+
+
+def test_letters_keep_their_diacritics_and_listed_groups():
+    assert say("Mbwá, tʰaː ŋ̍t͡ʃa", language="letters", inventory=("mb",)) == ["mb w á | tʰ aː | ŋ̍ t͡ʃ a"]
+
+
+def test_cmudict_gives_first_entries_and_one_unk():
+    assert say("A dog , zzqx .", language="cmudict") == ["AH0 | D AO1 G | UNK"]
+
+
+def test_gold_follows_phrases_through_fused_words():
+    phrases = (("a dog", "dog"), ("on the bank of", "NULL"), ("a river", "river"))
+    utterance = Utterance("1", "here", text="a dog on the bank of a river", phrases=phrases)
+    Transcriber("en-gb").fill([utterance])
+    assert "| ə v ə |" in spell(utterance.phones, utterance.word_ends)
+    assert utterance.gold[:5] == ("dog",) * 4 + ("NULL",)
+    assert utterance.gold[-6:] == ("NULL",) + ("river",) * 5
