@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torch.nn.utils.rnn import pack_sequence, unpack_sequence
+from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 
 from phonvis.data.schema import END
 from phonvis.nn import product
@@ -99,3 +99,14 @@ def test_linear_equals_torchs_with_either_product(monkeypatch, onednn, shape):
     torch.testing.assert_close(
         *(torch.autograd.grad(result, leaves, direction) for result in results), atol=1e-3, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("unit", ["phones", "words"])
+def test_sharing_prefixes_changes_no_output(unit):
+    torch.manual_seed(0)
+    encoder = shaken(RecurrentEncoder(unit, 6, 8, 3, "paper", True, 3.75, 5)).double()
+    rows = [torch.tensor([*torch.randint(3, 5, (n,)), END]) for n in torch.randint(0, 6, (40,)).tolist()]
+    tokens, lengths = pad_sequence(rows, batch_first=True), torch.tensor(list(map(len, rows)))
+    row_by_row = encoder(tokens, lengths)
+    with torch.no_grad():
+        torch.testing.assert_close(encoder(tokens, lengths), row_by_row)

@@ -11,6 +11,7 @@ from phonvis.nn.product import times
 
 CUTOFFS = (1, 5, 10)
 SCORES_AT_ONCE = 1 << 23
+COMPARED_AT_ONCE = 1 << 18  # Few enough to stay in the processor's cache.
 
 
 class Retrieval(Metric):
@@ -26,14 +27,16 @@ class Retrieval(Metric):
 
     def update(self, scores: Tensor, answers: Tensor) -> None:
         """`scores` is queries × gallery. `answers` has each query's right item, or several padded with -1."""
-        if scores.isnan().any():
+        if scores.amax().isnan():
             raise UserError("The model gives scores that are not numbers. Train it with a lower model.lr.")
         answers = answers.reshape(len(scores), -1)
         real = answers >= 0
         own = scores.gather(1, answers.clamp(min=0)).masked_fill(~real, -torch.inf)
         best = own.amax(1, keepdim=True)
-        tests = (scores > best, scores == best, (own == best) & real, real)
-        self.counts.append(torch.stack([test.count_nonzero(1) for test in tests], 1))
+        size = max(1, COMPARED_AT_ONCE // scores.shape[1]) if scores.is_cpu else len(scores)
+        pieces = zip(scores.split(size), best.split(size), strict=True)
+        above, tied = torch.cat([_above_and_tied(*piece) for piece in pieces]).unbind(1)
+        self.counts.append(torch.stack([above, tied, ((own == best) & real).sum(1), real.sum(1)], 1))
 
     def update_cosines(self, queries: Tensor, gallery: Tensor, answers: Tensor) -> None:
         """Rank the gallery's vectors by their cosine to each query's, in chunks."""
@@ -66,6 +69,13 @@ class Retrieval(Metric):
 
     def _columns(self) -> tuple[Tensor, ...]:
         return dim_zero_cat(self.counts).cpu().double().unbind(1)
+
+
+def _above_and_tied(scores: Tensor, best: Tensor) -> Tensor:
+    marks = torch.empty_like(
+        scores, dtype=torch.promote_types(scores.dtype, torch.float32)
+    )  # Floats sum fastest.
+    return torch.stack([test(scores, best, out=marks).sum(1) for test in (torch.gt, torch.eq)], 1).long()
 
 
 def _chance_among(places: Tensor, items: Tensor, right: Tensor) -> Tensor:

@@ -79,7 +79,9 @@ class Grounding(GradientModel):
     def embed_captions(self, rows: Rows) -> Tensor:
         """rows × the width of the space shared with images."""
         with frozen(self):
-            batches = (batch.to(self.device) for batch in rows.batches())
+            # In dictionary order, so that the rows of a batch share as much of their prefixes as they can.
+            order = np.array(sorted(range(len(rows)), key=lambda index: rows.tokens[index].tobytes()))
+            batches = (batch.to(self.device) for batch in rows.batches(CAPTIONS_AT_ONCE, order))
             indices, vectors = zip(*((b.indices, self.map_captions(b).float()) for b in batches), strict=True)
         return torch.cat(vectors)[torch.cat(indices).argsort()]
 

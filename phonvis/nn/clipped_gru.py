@@ -6,6 +6,7 @@ c = min(max(W_c x + U_c (r ⊙ h) + b_c, 0), clip)
 h ← (1 − z) ⊙ h + z ⊙ c
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -32,68 +33,102 @@ class ClippedGRU(nn.Module):
         self.initial = nn.Parameter(torch.zeros(hidden))
 
     def forward(self, rows: PackedSequence) -> PackedSequence:
-        if rows.data.is_floating_point():
-            inputs = linear(rows.data, self.input_weight, self.bias)
-        else:
-            inputs = nn.functional.embedding(rows.data, (self.input_weight.T + self.bias).contiguous())
-        sizes = rows.batch_sizes.tolist()
-        states = _Recurrence.apply(inputs, self.state_weight, self.initial, sizes, self.slope, self.clip)
+        states = _Recurrence.apply(
+            *self._inputs(rows.data),
+            *self._parts(self.state_weight),
+            self.initial,
+            rows.batch_sizes.tolist(),
+            self.clip,
+        )
         return rows._replace(data=states)
+
+    @torch.no_grad()
+    def over_tree(self, inputs: Tensor, parents: Sequence[Tensor]) -> Tensor:
+        """The states of a tree's nodes, listed level by level. `parents` has their places in the level above."""
+        advance = _stepper(*self._parts(self.state_weight), len(parents[len(parents) // 2]), self.clip)
+        gates, candidates = self._inputs(inputs)
+        h, states, sizes = self.initial[None], torch.empty_like(candidates), list(map(len, parents))
+        for above, zr, c, new in zip(
+            parents, *(t.split(sizes) for t in (gates, candidates, states)), strict=True
+        ):
+            h = advance(h.index_select(0, above), zr, *zr.chunk(2, 1), c, new, new)
+        return states
+
+    def _parts(self, weight: Tensor) -> tuple[Tensor, Tensor]:
+        """The gates' rows, times the slope, and the candidate's."""
+        gates, candidate = weight.split(2 * len(self.initial))
+        return gates * self.slope, candidate
+
+    def _inputs(self, x: Tensor) -> list[Tensor]:
+        """W x + b for all steps at once, in the same two parts."""
+        parts = zip(self._parts(self.input_weight), self._parts(self.bias), strict=True)
+        if x.is_floating_point():
+            return [linear(x, weight, bias) for weight, bias in parts]
+        return [(weight.T + bias).contiguous().index_select(0, x) for weight, bias in parts]
+
+
+def _stepper(gate_weight: Tensor, candidate_weight: Tensor, rows: int, clip: float) -> Callable[..., Tensor]:
+    to_gates, to_candidate = (times(w, product_dtype(w), rows) for w in (gate_weight, candidate_weight))
+
+    def advance(h: Tensor, zr: Tensor, z: Tensor, r: Tensor, c: Tensor, rh: Tensor, new: Tensor) -> Tensor:
+        """`zr` (whose halves are z and r) and `c` come as W x + b, and are finished in place."""
+        zr.add_(to_gates(h)).sigmoid_()
+        c.add_(to_candidate(torch.mul(r, h, out=rh))).clamp_(0, clip)
+        return torch.lerp(h, c, z, out=new)
+
+    return advance
 
 
 class _Recurrence(torch.autograd.Function):
-    """`inputs` is W x + b, rows × 3·hidden. Step t has `sizes[t]` rows: the first ones of the step before."""
+    """Step t has `sizes[t]` rows: the first ones of the step before. It uses up its first two arguments."""
 
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, weight: Tensor, initial: Tensor, sizes: list[int], slope: float, clip: float
+        ctx: Any,
+        gates: Tensor,
+        candidates: Tensor,
+        gate_weight: Tensor,
+        candidate_weight: Tensor,
+        initial: Tensor,
+        sizes: list[int],
+        clip: float,
     ) -> Tensor:
-        hidden, dtype = len(initial), product_dtype(weight)
-        to_gates, to_candidate = (times(part, dtype, sizes[0]) for part in weight.split(2 * hidden))
-        gates = inputs.new_empty(len(inputs), 2 * hidden)
-        candidates, resets, states = (inputs.new_empty(len(inputs), hidden) for _ in range(3))
-        tensors = (*inputs.split(2 * hidden, 1), gates, *gates.chunk(2, 1), candidates, resets, states)
+        advance = _stepper(gate_weight, candidate_weight, sizes[0], clip)
+        resets, states = torch.empty_like(candidates), torch.empty_like(candidates)
         h = initial.repeat(sizes[0], 1)
-        for size, x_zr, x_c, zr, z, r, c, rh, new in zip(
-            sizes, *(t.split(sizes) for t in tensors), strict=True
-        ):
-            h = h[:size]
-            torch.add(x_zr, to_gates(h), out=zr).mul_(slope).sigmoid_()
-            torch.add(x_c, to_candidate(torch.mul(r, h, out=rh)), out=c).clamp_(0, clip)
-            h = torch.lerp(h, c, z, out=new)
-        ctx.save_for_backward(weight, initial, gates, candidates, resets, states)
-        ctx.settings = sizes, slope, clip, dtype
+        tensors = (gates, *gates.chunk(2, 1), candidates, resets, states)
+        for size, *step in zip(sizes, *(t.split_with_sizes(sizes) for t in tensors), strict=True):
+            h = advance(h if len(h) == size else h[:size], *step)
+        ctx.save_for_backward(gate_weight, candidate_weight, initial, gates, candidates, resets, states)
+        ctx.settings = sizes, clip, product_dtype(gate_weight)
         return states
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        weight, initial, gates, candidates, resets, states = ctx.saved_tensors
-        sizes, slope, clip, dtype = ctx.settings
-        hidden = len(initial)
-        from_gates, from_candidate = (times(part.T, dtype, sizes[0]) for part in weight.split(2 * hidden))
-        earlier = (initial.expand(sizes[0], -1), *states.split(sizes))
-        before = torch.cat([h[:size] for h, size in zip(earlier, sizes, strict=False)])
+        *weights, initial, gates, candidates, resets, states = ctx.saved_tensors
+        sizes, clip, dtype = ctx.settings
+        from_gates, from_candidate = (times(weight.T, dtype, sizes[0]) for weight in weights)
+        earlier = (initial.expand(sizes[0], -1), *states.split_with_sizes(sizes))
+        before = torch.cat([h if len(h) == n else h[:n] for h, n in zip(earlier, sizes, strict=False)])
 
-        # Each part of `d_inputs` starts as its local derivative, and the loop multiplies it in place.
+        # Each gradient starts as its local derivative, and the loop multiplies it in place.
         z, r = gates.chunk(2, 1)
-        keep = 1 - z
-        d_inputs = gates.new_empty(len(gates), 3 * hidden)
-        d_z, d_r, d_c = d_inputs.chunk(3, 1)
-        d_gates = d_inputs[:, : 2 * hidden]
-        torch.sub(states, before, out=d_z).mul_(keep).mul_(slope)  # The step z ⊙ (c − h) is the change in h.
-        torch.addcmul(resets, resets, r, value=-1, out=d_r).mul_(slope)
-        torch.ops.aten.hardtanh_backward(z, candidates, 0, clip, grad_input=d_c)
+        keep, d_gates = 1 - z, torch.empty_like(gates)
+        d_z, d_r = d_gates.chunk(2, 1)
+        torch.sub(states, before, out=d_z).mul_(keep)  # The step z ⊙ (c − h) is the change in h.
+        torch.addcmul(resets, resets, r, value=-1, out=d_r)
+        d_c = torch.ops.aten.hardtanh_backward(z, candidates, 0, clip)
 
-        d_initial = gradient.new_zeros(sizes[0], hidden)
-        d_states = gradient.clone(memory_format=torch.contiguous_format).split(sizes)
-        parts = (t.split(sizes) for t in (d_gates, d_z, d_r, d_c, keep, r))
-        steps = list(zip(sizes, d_states, (d_initial, *d_states[:-1]), *parts, strict=True))
-        for size, dh, d_before, dzr, dz, dr, dc, kept, reset in reversed(steps):
+        # `carried` is the gradient that the later steps give h. A row is 0 until its last step is reached.
+        carried = dh = gradient.new_zeros(sizes[0], len(initial))
+        parts = (t.split_with_sizes(sizes) for t in (gradient, d_gates, d_z, d_r, d_c, keep, r))
+        for size, given, dzr, dz, dr, dc, kept, reset in reversed(list(zip(sizes, *parts, strict=True))):
+            dh = (dh if len(dh) == size else carried[:size]).add_(given)
             d_rh = from_candidate(dc.mul_(dh))
             dz.mul_(dh)
             dr.mul_(d_rh)
-            d_before[:size].add_(from_gates(dzr)).addcmul_(dh, kept).addcmul_(d_rh, reset)
+            torch.addcmul(from_gates(dzr), dh, kept, out=dh).addcmul_(d_rh, reset)
 
-        d_weight = torch.cat([weight_gradient(d_gates, before, dtype), weight_gradient(d_c, resets, dtype)])
-        return d_inputs, d_weight, d_initial.sum(0), None, None, None
+        d_weights = weight_gradient(d_gates, before, dtype), weight_gradient(d_c, resets, dtype)
+        return d_gates, d_c, *d_weights, carried.sum(0), None, None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
@@ -79,6 +80,7 @@ class RecurrentEncoder(Encoder):
     ) -> None:
         super().__init__()
         self.unit, self.width, self.depth, self.residual = unit, hidden, layers, residual
+        self.cell = cell
         self.embedding = word_embedding(symbols, hidden) if unit == "words" else nn.Identity()
         widths = [hidden if unit == "words" else symbols] + [hidden] * (layers - 1)
         self.layers = nn.ModuleList(
@@ -91,15 +93,27 @@ class RecurrentEncoder(Encoder):
             yield States(pad_packed_sequence(rows, batch_first=True)[0], _last(rows, lengths))
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        if self.cell == "paper" and not torch.is_grad_enabled():
+            return self._over_prefixes(tokens, lengths)
         *_, top = self._run(tokens, lengths)
         return _last(top, lengths)
+
+    def _over_prefixes(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """A state depends on the prefix alone, so a prefix that several rows share is computed once."""
+        nodes, parents, ends = _prefix_tree(tokens, lengths)
+        states = self.embedding(nodes)
+        for index, layer in enumerate(self.layers):
+            states = self._joined(index, states, cast(ClippedGRU, layer).over_tree(states, parents))
+        return states.index_select(0, ends)
+
+    def _joined(self, index: int, inputs: Tensor, outputs: Tensor) -> Tensor:
+        return outputs + inputs if index and self.residual else outputs
 
     def _run(self, tokens: Tensor, lengths: Tensor) -> Iterator[PackedSequence]:
         rows = pack_padded_sequence(tokens, lengths.cpu(), batch_first=True, enforce_sorted=False)
         rows = rows._replace(data=self.embedding(rows.data))
         for index, layer in enumerate(self.layers):
-            output = layer(rows).data
-            rows = rows._replace(data=output + rows.data if index and self.residual else output)
+            rows = rows._replace(data=self._joined(index, rows.data, layer(rows).data))
             yield rows
 
 
@@ -113,6 +127,21 @@ class _TorchLayer(nn.Module):
             one_hot = nn.functional.one_hot(rows.data, self.rnn.input_size)
             rows = rows._replace(data=one_hot.to(next(self.parameters()).dtype))
         return self.rnn(rows)[0]
+
+
+def _prefix_tree(tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
+    """Each node's token, level by level; each level's parents; and the node at which each row ends."""
+    ids, sizes = tokens.cpu().numpy(), lengths.cpu().numpy()
+    base, places, ends = ids.max() + 1, np.zeros_like(sizes), np.zeros_like(sizes)
+    levels, before = [], 0
+    for time in range(sizes.max()):
+        going = sizes > time
+        level, places[going] = np.unique(places[going] * base + ids[going, time], return_inverse=True)
+        ends[going], before = before + places[going], before + len(level)
+        levels.append(level)
+    nodes = torch.from_numpy(np.concatenate(levels)).to(tokens.device)
+    parents = (nodes // base).split([len(level) for level in levels])
+    return nodes % base, list(parents), torch.from_numpy(ends).to(tokens.device)
 
 
 def _last(rows: PackedSequence, lengths: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ class Dense(Design):
             x.copy_(turned(x))
 
     def margins(self, weight: Tensor) -> Callable[[int], Tensor]:
-        multiply = times(weight, weight.dtype, small=0)
+        multiply = times(weight, weight.dtype, self.chunk)
         return lambda number: multiply(self.chunks[number])
 
     def gradient(self, number: int, residuals: Tensor) -> Tensor:

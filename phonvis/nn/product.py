@@ -1,5 +1,6 @@
 """The choice of matrix product. On AMD processors, torch's float32 one has half of oneDNN's speed."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-# Below this many weights, oneDNN's cost per call outweighs its speed.
-SMALL = 1 << 16
+# With fewer weights and fewer rows than these, oneDNN's cost per call outweighs its speed.
+SMALL, MANY = 1 << 16, 1024
 
 
 def product_dtype(tensor: Tensor) -> torch.dtype:
@@ -17,30 +18,50 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else tensor.dtype
 
 
+def _takes_onednn(weight: Tensor, dtype: torch.dtype) -> bool:
+    suited = dtype == torch.float32 or (dtype == torch.bfloat16 and _has_bfloat16())
+    return ONEDNN and weight.is_cpu and suited
+
+
+@functools.cache
+def _has_bfloat16() -> bool:
+    return ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 def times(
-    weight: Tensor, dtype: torch.dtype, rows: int = 0, small: int = SMALL
+    weight: Tensor, dtype: torch.dtype, rows: int = 0, bias: Tensor | None = None
 ) -> Callable[[Tensor], Tensor]:
-    """The function x ↦ x·weightᵀ in `dtype`, outside autograd.
+    """The function x ↦ x·weightᵀ + bias, outside autograd. It multiplies in `dtype`, and returns x's.
 
     If it will be called often, give the usual number of `rows`: the weights are then laid out for it once.
     """
-    weight = weight.detach().to(dtype)
-    if not (ONEDNN and weight.is_cpu and dtype == torch.float32 and weight.numel() >= small):
-        transposed = weight.T
-        return lambda x: x.to(dtype) @ transposed
-    if rows:
-        weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
-    elif not weight.T.is_contiguous():
-        weight = weight.contiguous()
-    multiply = torch.ops.mkldnn._linear_pointwise.default
-    return lambda x: multiply(x, weight, None, "none", [], "")
+    mixed, weight = weight.dtype != dtype, weight.detach().to(dtype)
+    bias = None if bias is None else bias.detach().to(dtype)
+    if _takes_onednn(weight, dtype) and (weight.numel() >= SMALL or rows >= MANY):
+        if rows:
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
+        elif not weight.T.is_contiguous():
+            weight = weight.contiguous()
+        multiply, rest = torch.ops.mkldnn._linear_pointwise.default, (weight, bias, "none", [], "")
+    else:
+        multiply, rest = nn.functional.linear, (weight, bias)
+    if mixed:
+        return lambda x: multiply(x.to(dtype), *rest).to(x.dtype)
+    return lambda x: multiply(x, *rest)
 
 
 def weight_gradient(gradient: Tensor, inputs: Tensor, dtype: torch.dtype) -> Tensor:
-    """gradientᵀ·inputs. oneDNN copies its left operand into row order, so that is the narrower one."""
-    if gradient.shape[1] <= inputs.shape[1] or len(inputs) <= inputs.shape[1] // 4:
-        return times(inputs.T, dtype)(gradient.T)
-    return times(gradient.T, dtype)(inputs.T).T
+    """gradientᵀ·inputs"""
+    if (
+        dtype == torch.float32
+        and _takes_onednn(inputs, dtype)
+        and gradient.shape[1] * inputs.shape[1] >= SMALL
+    ):
+        like = inputs.new_empty(gradient.shape[1], inputs.shape[1])
+        return torch.ops.aten.mkldnn_linear_backward_weights(
+            gradient.to_mkldnn(), inputs.to_mkldnn(), like, False
+        )[0]
+    return (gradient.to(dtype).T @ inputs.to(dtype)).to(gradient.dtype)
 
 
 class _Product(torch.autograd.Function):
@@ -48,8 +69,7 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(inputs, weight)
         ctx.dtype = product_dtype(weight)
-        result = times(weight, ctx.dtype)(inputs).to(weight.dtype)
-        return result if bias is None else result.add_(bias)
+        return times(weight, ctx.dtype, bias=bias)(inputs)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -64,7 +84,9 @@ class _Product(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the faster product."""
-    return _Product.apply(inputs.flatten(0, -2), weight, bias).unflatten(0, inputs.shape[:-1])
+    if inputs.ndim > 2:
+        return linear(inputs.flatten(0, -2), weight, bias).unflatten(0, inputs.shape[:-1])
+    return _Product.apply(inputs.to(weight.dtype), weight, bias)
 
 
 class Linear(nn.Linear):
