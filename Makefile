@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := outputs/demo_$(shell date +%Y-%m-%d_%H-%M-%S)
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -17,6 +17,11 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest
+
+# make bench CORPUS=Flickr8k/ ARGS="step --table rows.tsv"
+bench: install
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks $(ARGS) $(if $(CORPUS),--corpus "$(CORPUS)")
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,39 @@
+"""SMT's fit beside sil-thot's IBM Model 1, in CPU time."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from thot.alignment import Ibm1AlignmentModel
+
+from benchmarks.setting import Setting
+from benchmarks.timing import Result, against_fastest, in_turns
+from phonvis import models
+from phonvis.data.batching import Rows
+
+
+def smt(setting: Setting) -> Iterator[Result]:
+    """Both start from lists of symbols, and end with a fitted table."""
+    settings, data = setting.config("smt")["model"], setting.build("smt")[1]
+    utterances, iterations = data.utterances(*data.fitted_splits), []
+
+    def ours(_: int) -> None:
+        model: Any = models.build(settings, data.schema, seed=1)
+        model.initialise(rows := Rows(utterances, data.schema))
+        iterations.clear()
+        while not model.converged:
+            iterations.append(model.iterate(rows))
+
+    def theirs(_: int) -> None:
+        model = Ibm1AlignmentModel()
+        for utterance in utterances:
+            model.add_sentence_pair(list(utterance.concepts or ()), list(utterance.phones or ()))
+        model.start_training()
+        for _ in iterations:
+            model.train()
+        model.end_training()
+
+    seconds = in_turns({"ours": ours, "sil-thot IBM 1": theirs}, 3, clock=time.process_time)
+    yield against_fastest(
+        f"SMT's fit, {len(utterances):,} rows", seconds, "≥ 2", f"CPU time, {len(iterations)} iterations"
+    )

@@ -1,0 +1,75 @@
+"""Whole epochs as `train.py` runs them (validation, probes, W&B, checkpoints) beside their bare steps."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pytorch_lightning import Callback
+
+from benchmarks.setting import Setting
+from benchmarks.timing import Result
+from phonvis.cli.tracking import Tracker
+from phonvis.data.batching import ShuffledBatches
+from phonvis.runs.folder import RunFolder
+from phonvis.tasks.settings import build_all
+from phonvis.tasks.train import describe_run, train
+
+SIZES = {"phon_gru": {"hidden": 256}, "word_gru": {"hidden": 256}, "word_sum": {"hidden": 1024}}
+EPOCHS = 2
+
+
+class Clock(Callback):
+    """Before each epoch of the run, it times one of bare steps on a second model."""
+
+    def __init__(self, model: Any, data: Any) -> None:
+        self.model, self.optimiser = model, model.configure_optimizers()
+        self.batches = list(ShuffledBatches(data.rows("train"), data.batch_size, 1, lambda: 0))
+        self.whole: list[float] = []
+        self.bare: list[float] = []
+        self.probing: list[float] = []
+        self.started: float | None = None
+
+    def on_train_epoch_start(self, *_: Any) -> None:
+        self.on_train_end()
+        start = time.perf_counter()
+        for batch in self.batches:
+            self.optimiser.zero_grad()
+            self.model.loss(batch).backward()
+            self.model.configure_gradient_clipping()
+            self.optimiser.step()
+        self.started = time.perf_counter()
+        self.bare.append(self.started - start)
+
+    def on_validation_end(self, *_: Any) -> None:
+        self.validated = time.perf_counter()
+
+    def on_train_epoch_end(self, *_: Any) -> None:
+        self.probing.append(time.perf_counter() - self.validated)
+
+    def on_train_end(self, *_: Any) -> None:
+        if self.started:
+            self.whole.append(time.perf_counter() - self.started)
+
+
+def epoch(setting: Setting) -> Iterator[Result]:
+    for name, sizes in SIZES.items():
+        yield _time(setting, name, sizes)
+
+
+def _time(setting: Setting, name: str, sizes: dict[str, int]) -> Result:
+    config, clock = setting.config(name, **sizes), Clock(*setting.build(name, **sizes))
+    config["trainer"]["max_epochs"], config["run"] = EPOCHS, describe_run(config, [], None)
+    with TemporaryDirectory() as path:
+        folder, tracker = RunFolder(Path(path)), Tracker(**config["logger"] | {"offline": True})
+        train(config, folder, [*build_all(config["callbacks"]).values(), clock], lambda: tracker.open(folder))
+    share = sum(clock.probing) / (sum(clock.whole) - sum(clock.probing))
+    return Result(
+        f"An epoch of {name}, {clock.model.encoder.width} units",
+        "its bare steps",
+        clock.whole,
+        clock.bare,
+        "≥ 0.87",
+        f"probes add {share:.1%}",
+    )

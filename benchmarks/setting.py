@@ -1,0 +1,33 @@
+"""The corpora that the benchmarks run on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from phonvis import models
+from phonvis.data.datamodule import DataModule
+from phonvis.models.base import Model
+from phonvis.tasks.settings import compose
+from phonvis.tasks.train import prepare
+
+
+@dataclass
+class Setting:
+    data: str
+    keys: Mapping[str, Any]
+    run: Path | None  # A trained phon_gru.
+
+    def config(self, model: str, **settings: Any) -> dict[str, Any]:
+        config = compose(
+            model, self.data, {**self.keys, **{f"model.{key}": v for key, v in settings.items()}}
+        )
+        config["data"].pop("small", None)
+        return config
+
+    def build(self, model: str, **settings: Any) -> tuple[Any, DataModule]:
+        config = self.config(model, **settings)
+        data = prepare(config)
+        network: Model = models.build(config["model"], data.schema, seed=1)
+        network.initialise(data.rows(*data.fitted_splits))
+        return network, data
