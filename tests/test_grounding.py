@@ -17,7 +17,7 @@ from phonvis.runs.history import read_history
 from phonvis.tasks.settings import compose
 from phonvis.tasks.train import prepare
 
-GROUNDING = ["phon_gru", "word_gru", "word_sum"]
+GROUNDING = ["phon_gru", "word_gru", "word_sum", "phon_contrastive"]
 
 
 def built(model, **settings):

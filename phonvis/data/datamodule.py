@@ -24,6 +24,7 @@ from phonvis.errors import UserError, checked, some
 log = logging.getLogger(__name__)
 
 FITTED = {"train": SPLITS[:1], "train_val": SPLITS[:2], "all": SPLITS}
+SMALLEST_BATCH = 16
 
 
 class DataModule(LightningDataModule):
@@ -61,6 +62,7 @@ class DataModule(LightningDataModule):
     def load(self, needs: Needs) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
         self.corpus = corpus = readers.find(self.reader)(**self.options)
+        self.least_batches = needs.least_batches
         annotated = self.concept_source == "annotated"
         if needs.concepts and annotated and corpus.add_concepts:
             corpus.add_concepts()
@@ -192,9 +194,8 @@ class DataModule(LightningDataModule):
         rows, trainer = self.rows(*self.fitted_splits), self.trainer
         if self.batch_size is None:
             return OneBatch(rows)
-        return ShuffledBatches(
-            rows, self.batch_size, self.seed, lambda: trainer.current_epoch if trainer else 0
-        )
+        size = min(self.batch_size, max(SMALLEST_BATCH, -(-len(rows) // self.least_batches)))
+        return ShuffledBatches(rows, size, self.seed, lambda: trainer.current_epoch if trainer else 0)
 
     def val_dataloader(self) -> Iterable[Rows]:
         """One batch, the whole split: retrieval ranks every row against every image."""

@@ -13,6 +13,7 @@ BUILT_IN = {
     "phon_gru": f"{__name__}.recurrent:PhonGRU",
     "word_gru": f"{__name__}.recurrent:WordGRU",
     "word_sum": f"{__name__}.word_sum:WordSum",
+    "phon_contrastive": f"{__name__}.phon_contrastive:PhonContrastive",
     "smt": f"{__name__}.smt:SMT",
     "nmt_time": f"{__name__}.nmt:NMTOverTime",
     "nmt_concept": f"{__name__}.nmt:NMTOverConcepts",

@@ -14,7 +14,7 @@ from phonvis.errors import checked
 from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.base import GradientModel, Outcome, Share, frozen
 from phonvis.nn.encoders import Encoder
-from phonvis.nn.losses import Cosine, InfoNCE
+from phonvis.nn.losses import Cosine, InfoNCE, Objective
 from phonvis.nn.product import times
 
 IMAGES_AT_ONCE, CAPTIONS_AT_ONCE = 2048, 256
@@ -48,7 +48,7 @@ class Grounding(GradientModel):
         self.needs = Needs(encoder.unit, min_count, features=True, splits=("val", "test"))
         self.encoder = encoder
         sizes = encoder.width, schema.feature_size
-        self.objective = (
+        self.objective: Objective = (
             Cosine(*sizes) if loss == "cosine" else InfoNCE(*sizes, joint, image_dropout, temperature)
         )
         self.register_buffer("feature_mean", torch.zeros(schema.feature_size))
@@ -96,7 +96,7 @@ class Grounding(GradientModel):
 
     def assess(self, rows: Rows, both_ways: bool = True) -> Outcome:
         """The loss, and retrieval of the rows' images by each caption (and of captions by each image)."""
-        with torch.autocast(self.device.type, enabled=False):
+        with frozen(self), torch.autocast(self.device.type, enabled=False):
             captions, images = self.embed_captions(rows), self.embed_images(rows.image_features(rows.groups))
             own = torch.from_numpy(rows.group_of).to(self.device)
             retrieval = Retrieval(len(images))

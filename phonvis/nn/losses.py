@@ -1,18 +1,20 @@
 """Losses for grounding. Each owns the maps into the space where captions meet images."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, cross_entropy, normalize
+from torch.nn.functional import cosine_similarity, normalize
 
 from phonvis.nn.clipped_gru import GAIN
-from phonvis.nn.product import Linear
+from phonvis.nn.product import Linear, linear
 
 
 class Objective(nn.Module):
     """Called with mapped captions, their mapped images (both batch × width) and the images' ids."""
 
-    captions: nn.Module
-    images: nn.Module
+    captions: Callable[[Tensor], Tensor]
+    images: Callable[[Tensor], Tensor]
 
 
 class Cosine(Objective):
@@ -27,10 +29,7 @@ class Cosine(Objective):
 
 
 class InfoNCE(Objective):
-    """Pick each caption's image from the batch, and each image's caption, by cosine over a temperature.
-
-    Two captions of one image are never each other's negatives.
-    """
+    """Pick each caption's image from the batch, and each image's caption, by cosine over a temperature."""
 
     def __init__(self, width: int, features: int, joint: int, dropout: float, temperature: float) -> None:
         super().__init__()
@@ -39,10 +38,14 @@ class InfoNCE(Objective):
         self.images = nn.Sequential(nn.Dropout(dropout), _orthogonal(features, joint))
 
     def forward(self, captions: Tensor, images: Tensor, ids: Tensor) -> Tensor:
-        logits = normalize(captions) @ normalize(images).T / self.temperature
-        logits = logits.masked_fill((ids[:, None] == ids).fill_diagonal_(False), -torch.inf)
-        own = torch.arange(len(ids), device=ids.device)
-        return (cross_entropy(logits, own) + cross_entropy(logits.T, own)) / 2
+        return info_nce(captions, images, ids, self.temperature)
+
+
+def info_nce(left: Tensor, right: Tensor, ids: Tensor, temperature: float) -> Tensor:
+    """Match the rows of two matrices, both ways. Rows with one id are not each other's negatives."""
+    logits = linear(normalize(left) / temperature, normalize(right))
+    logits = logits.masked_fill((ids[:, None] == ids).fill_diagonal_(False), -torch.inf)
+    return -(logits.log_softmax(0).diagonal().mean() + logits.log_softmax(1).diagonal().mean()) / 2
 
 
 def _orthogonal(inputs: int, outputs: int) -> Linear:

@@ -1,0 +1,23 @@
+# @package _global_
+model:
+  name: phon_contrastive
+  pieces: 8192  # The most substrings that the lattice keeps.
+  longest: 10  # In phones.
+  members: 4
+  joint: 256  # For each member.
+  hidden: ${oc.select:data.small.hidden,512}  # For captions. A member's image network has twice as many.
+  dropout: 0.5
+  piece_dropout: 0.25
+  lr: 2.5e-3
+  weight_decay: 1.0
+  clip_norm: null
+  loss: infonce  # Or cosine, which uses none of the keys below.
+  temperature: 0.07
+  components: 512  # Of the image features.
+  image_dropout: 0.5
+  image_noise: 0.6
+  hub_strength: 0.9
+data:
+  batch_size: 500
+trainer:
+  max_epochs: ${oc.select:data.small.max_epochs,8}

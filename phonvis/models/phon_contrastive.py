@@ -1,0 +1,86 @@
+"""Retrieval from unsegmented phones, by way of the words that a lattice finds in them."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from phonvis.data.batching import Rows
+from phonvis.data.schema import Schema
+from phonvis.errors import checked
+from phonvis.models.base import Share
+from phonvis.models.grounding import IMAGES_AT_ONCE, Grounding
+from phonvis.nn.ensemble import EnsembleInfoNCE
+from phonvis.nn.image_head import ImageHead
+from phonvis.nn.lattice import Lattice
+from phonvis.nn.lattice_encoder import LatticeEncoder
+
+LATTICE_PHONES = 3_000_000  # The lattice is fitted in memory, on a sample of about this size at most.
+LEAST_BATCHES = 50  # In an epoch. With full batches, a small corpus would get too few steps to learn.
+WARM_UP = 10
+
+
+class PhonContrastive(Grounding):
+    encoder: LatticeEncoder
+
+    @checked("model")
+    def __init__(
+        self,
+        schema: Schema,
+        *,
+        pieces: Annotated[int, Field(ge=1000)],
+        longest: PositiveInt,
+        members: PositiveInt,
+        joint: PositiveInt,
+        hidden: PositiveInt,
+        dropout: Share,
+        piece_dropout: Share,
+        components: PositiveInt,
+        image_dropout: Share,
+        image_noise: NonNegativeFloat,
+        temperature: PositiveFloat,
+        hub_strength: Annotated[float, Field(ge=0, le=1)],
+        weight_decay: NonNegativeFloat,
+        **settings: Any,
+    ) -> None:
+        encoder = LatticeEncoder(Lattice(pieces, longest), members, joint, hidden, dropout, piece_dropout)
+        super().__init__(
+            schema, encoder, joint=joint, image_dropout=image_dropout, temperature=temperature, **settings
+        )
+        self.needs, self.weight_decay = replace(self.needs, least_batches=LEAST_BATCHES), weight_decay
+        if settings["loss"] == "infonce":
+            head = ImageHead(
+                schema.feature_size, components, members, joint, 2 * hidden, image_dropout, image_noise
+            )
+            self.objective = EnsembleInfoNCE(head, members, joint, temperature, hub_strength)
+
+    def initialise(self, rows: Rows) -> None:
+        stride = -(-sum(map(len, rows.tokens)) // LATTICE_PHONES)
+        self.encoder.lattice.fit(
+            [batch.tokens for batch in rows.select(range(0, len(rows), stride)).batches()]
+        )
+        if isinstance(self.objective, EnsembleInfoNCE):  # Its head takes the features as they come.
+            starts = range(0, len(rows.groups), IMAGES_AT_ONCE)
+            self.objective.head.fit(
+                rows.image_features(rows.groups[at : at + IMAGES_AT_ONCE]) for at in starts
+            )
+        else:
+            super().initialise(rows)
+
+    def configure_optimizers(self) -> Any:
+        """AdamW, whose rate falls in a straight line to 0 at the run's last step."""
+        optimiser = torch.optim.AdamW(
+            self.parameters(), self.lr, weight_decay=self.weight_decay, fused=self.device.type == "cpu"
+        )
+        steps = self.trainer.estimated_stepping_batches
+        steps = steps if steps > 0 else torch.inf
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda i: min((i + 1) / WARM_UP, 1 - i / steps)
+        )
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
+        if isinstance(self.objective, EnsembleInfoNCE):
+            self.objective.siblings.forget()

@@ -1,0 +1,88 @@
+"""An encoder that reads unsegmented phones as a bag of likely words."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, embedding_bag, normalize
+
+from phonvis.data.schema import Unit
+from phonvis.nn.encoders import Encoder, States
+from phonvis.nn.lattice import Lattice
+from phonvis.nn.product import Linear
+
+# Taken off each probability. Most substrings then have none left, and cost nothing.
+UNLIKELY = 0.02
+
+
+class LatticeEncoder(Encoder):
+    """Sums the embeddings of an utterance's substrings, each weighted by its chance of being a word.
+
+    It is an ensemble. Each member has its own weights, and each layer joins the members' vectors end to end:
+
+        1. x = Σ probability(s) · rarity(s) · embedding(s)
+        2. h = relu(A·x̂), where x̂ is x scaled to a root mean square of 1
+        3. y = x̂ + B·h, scaled to length 1
+
+    A token's state in layer 1 sums the substrings that end at it. In layers 2 and 3 it is h and y for the sum
+    so far. Call `lattice.fit` before training.
+    """
+
+    unit: Unit = "phones"
+    depth = 3
+    looks_ahead = True  # Where a word ends depends on the phones that follow.
+
+    def __init__(
+        self, lattice: Lattice, members: int, joint: int, hidden: int, dropout: float, piece_dropout: float
+    ) -> None:
+        super().__init__()
+        self.lattice, self.width = lattice, members * joint
+        self.members = nn.ModuleList(
+            _Member(lattice.size + 1, joint, hidden, dropout, piece_dropout) for _ in range(members)
+        )
+
+    def states(self, tokens: Tensor, lengths: Tensor) -> Iterator[States]:
+        bags = _bags(*(part.flatten(0, 1) for part in self._pieces(tokens)))
+        ending = [member.sum(*bags).unflatten(0, tokens.shape) for member in self.members]
+        layer = torch.cat(ending, -1)
+        yield States(layer, layer.sum(1))
+        upper = [member(vectors.cumsum(1)) for member, vectors in zip(self.members, ending, strict=True)]
+        for parts in zip(*upper, strict=True):
+            layer = torch.cat(parts, -1)
+            yield States(layer, layer[:, -1])  # END and padding add nothing to the sum.
+
+    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        bags = _bags(*(part.flatten(1) for part in self._pieces(tokens)))
+        return torch.cat([member(member.sum(*bags))[1] for member in self.members], -1)
+
+    def _pieces(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Each substring's entry and weight, both batch × time × longest."""
+        entries, probabilities = self.lattice(tokens)
+        return entries, (probabilities - UNLIKELY).relu() * self.lattice.rarity[entries]
+
+
+class _Member(nn.Module):
+    def __init__(self, entries: int, width: int, hidden: int, dropout: float, piece_dropout: float) -> None:
+        super().__init__()
+        self.piece_dropout = piece_dropout
+        self.embedding = nn.Parameter(torch.randn(entries, width) * 0.01)
+        self.expand = nn.Sequential(Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout))
+        self.contract = Linear(hidden, width)
+        nn.init.zeros_(self.contract.weight)
+
+    def sum(self, entries: Tensor, weights: Tensor, starts: Tensor) -> Tensor:
+        weights = dropout(weights, self.piece_dropout, self.training)
+        return embedding_bag(entries, self.embedding, starts, mode="sum", per_sample_weights=weights)
+
+    def forward(self, total: Tensor) -> tuple[Tensor, Tensor]:
+        """h and y, from x."""
+        scaled = normalize(total, dim=-1) * total.shape[-1] ** 0.5
+        hidden = self.expand(scaled)
+        return hidden, normalize(scaled + self.contract(hidden), dim=-1)
+
+
+def _bags(entries: Tensor, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """From two bags × pieces matrices: the entries that have weight, their weights, and each bag's start."""
+    used = weights > 0
+    sizes = used.sum(1)
+    return entries[used], weights[used], sizes.cumsum(0) - sizes
