@@ -18,7 +18,7 @@ from phonvis.models.nmt import _slots
 from phonvis.tasks.lexicon import lexicon
 
 NMT = ["nmt_time", "nmt_concept"]
-ALIGNERS = ["smt", *NMT]
+ALIGNERS = ["smt", *NMT, "segmental"]
 
 
 def train(model, folder="run", rows=None, epochs=2, **more):

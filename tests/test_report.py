@@ -86,7 +86,7 @@ def test_a_sweeps_report_pairs_each_setting_with_the_best(cli):
         np.mean([results(f"s/{job}")["test/recall_at_10"] for job in jobs]) for jobs in ((0, 1), (2, 3))
     )
     best, other = paired_table(group_runs(RunFolder(Path("s")).jobs())).rows
-    assert best[1:3] == ["lr=0.03", f"{better:.3f}"]
+    assert best[1:3] == ["word_sum lr=0.03", f"{better:.3f}"]
     assert other[3].startswith(f"{worse - better:+.3f} [-") and float(other[4]) < 0.01
 
 

@@ -17,6 +17,7 @@ BUILT_IN = {
     "smt": f"{__name__}.smt:SMT",
     "nmt_time": f"{__name__}.nmt:NMTOverTime",
     "nmt_concept": f"{__name__}.nmt:NMTOverConcepts",
+    "segmental": f"{__name__}.segmental:Segmental",
 }
 
 

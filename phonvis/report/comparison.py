@@ -119,13 +119,11 @@ def _loss_curves(groups: Sequence[Group], curves: dict[str, list[list[tuple[floa
 def _by_setting(groups: Sequence[Group], key: str) -> Figure:
     """Their Figure 4, for any score. Where a number was swept, it is the x axis."""
     swept = [
-        name
-        for name in groups[0].settings
-        if len(groups) > 1 and all(isinstance(g.settings[name], Real) for g in groups)
+        name for name in groups[0].varied if all(isinstance(group.varied.get(name), Real) for group in groups)
     ]
     figure = Figure((6.4, 3.4 if swept else 1.2 + 0.35 * len(groups)))
     axes = figure.subplots()
-    axes.set_title(f"{HEADLINES[key]}: a dot for each seed, and their mean")
+    figure.suptitle(f"{HEADLINES[key]}: a dot for each seed, and their mean")
     if not swept:
         for place, group in enumerate(groups):
             values = [results[key] for results in group.results]
@@ -138,8 +136,7 @@ def _by_setting(groups: Sequence[Group], key: str) -> Figure:
     places = sorted({group.settings[swept[0]] for group in groups})
     series: dict[str, list[Group]] = {}
     for group in sorted(groups, key=lambda group: group.settings[swept[0]]):
-        rest = Group({k: v for k, v in group.settings.items() if k != swept[0]}, [], [])
-        series.setdefault(rest.label if rest.settings else "", []).append(group)
+        series.setdefault(group.label_without(swept[0]), []).append(group)
     for index, (label, members) in enumerate(series.items()):
         xs = [places.index(group.settings[swept[0]]) for group in members]
         axes.plot(
@@ -149,6 +146,5 @@ def _by_setting(groups: Sequence[Group], key: str) -> Figure:
         axes.plot(*zip(*dots, strict=True), "o", color=line(index)["color"], alpha=0.7)
     axes.set_xticks(range(len(places)), [f"{place:g}" for place in places])
     axes.set(xlabel=swept[0], ylabel=HEADLINES[key])
-    if any(series):
-        figure.legend(loc="outside lower center")
+    figure.legend(loc="outside lower center")
     return figure

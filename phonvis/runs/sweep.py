@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from phonvis.data.delimited import write_rows
+from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RunFolder
 
 NOT_SETTINGS = ("seed", "output_dir", "resume", "launch", "run", "logger", "probes", "similarity")
@@ -19,15 +20,18 @@ class Group:
     settings: dict[str, Any]  # Only those that tell it from the other groups.
     runs: list[RunFolder]
     results: list[dict[str, float]]
+    model: str
+    varied: dict[str, Any]  # The fewer that tell it from the other groups of its model.
 
     @property
     def label(self) -> str:
-        named = [
-            str(v) if k == "model" else f"{k.removeprefix('model.')}={v}"
-            for k, v in self.settings.items()
-            if v is not None
-        ]
-        return " ".join(named) or self.runs[0].read_config()["model"]["name"]
+        return self.label_without()
+
+    def label_without(self, *keys: str) -> str:
+        shown = (
+            f"{key.removeprefix('model.')}={value}" for key, value in self.varied.items() if key not in keys
+        )
+        return " ".join([self.model, *shown])
 
     def spread(self, key: str) -> tuple[float, float | None] | None:
         """The mean over seeds and their sample standard deviation. None unless every run has the figure."""
@@ -51,19 +55,37 @@ def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | 
     settings = [
         dict(flatten({k: v for k, v in config.items() if k not in NOT_SETTINGS})) for config in configs
     ]
+    for setting in settings:  # Probing after each epoch changes nothing that is learned.
+        for key in [key for key in setting if key.startswith("callbacks.probes")]:
+            del setting[key]
     members = defaultdict(list)
     for index, setting in enumerate(settings):
         members[json.dumps(setting, sort_keys=True)].append(index)
     typed = [key for config in configs for key in config["run"]["typed"]]
-    keys = _telling_keys([settings[indices[0]] for indices in members.values()], typed)
+    distinct = [settings[indices[0]] for indices in members.values()]
+
+    def telling(own: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        return {
+            key.removesuffix(".name"): _short(key, own.get(key), [other.get(key) for other in others])
+            for key in _telling_keys(others, typed)
+        }
+
     return [
         Group(
-            {key.removesuffix(".name"): settings[indices[0]].get(key) for key in keys},
+            telling(own, distinct),
             [runs[index] for index in indices],
             [results[index] if results else runs[index].read_results() for index in indices],
+            own["model.name"],
+            telling(own, [other for other in distinct if other["model.name"] == own["model.name"]]),
         )
-        for indices in members.values()
+        for own, indices in zip(distinct, members.values(), strict=True)
     ]
+
+
+def _short(key: str, value: Any, values: Sequence[Any]) -> Any:
+    """A path by its last part, where that tells it from the others."""
+    paths = {one for one in values if one} if key in PATH_KEYS and value else set()
+    return Path(value).name if paths and len({Path(one).name for one in paths}) == len(paths) else value
 
 
 def _telling_keys(settings: Sequence[dict[str, Any]], typed: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Retrieval with an aligner: of images by their concepts, or by the concepts that a detector sees in them."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -80,11 +81,15 @@ def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Row
     # Half of the belief stays with the prior, so that no one missed concept rules an image out.
     shown = detect(chunks, features[test.groups]) + prior
     log_shares = (shown / shown.sum(1, keepdim=True)).log()
-    singles = [np.array(one, np.int32) for one in [[], *([index] for index in ids)]]
+    singles = [np.array([index], np.int32) for index in ids]
+    named = min(len(ids), math.ceil(sum(map(len, train.concepts)) / len(train)))
 
     def score(queries: Rows) -> Tensor:
-        without, evidence = model.score(queries, singles).float().split([1, len(ids)], 1)
-        return (evidence - without + prior.logit()).sigmoid() @ log_shares.T
+        # By rank, since each aligner's scores have a scale of their own.
+        likeliest = (model.score(queries, singles) + prior.log()).topk(named).indices
+        return sum(
+            (log_shares.T[top] / rank**0.5 for rank, top in enumerate(likeliest.T, 1)), torch.zeros(())
+        )
 
     return _rank(test, score)
 

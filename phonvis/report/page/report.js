@@ -1,5 +1,6 @@
 "use strict";
 
+const TINTS = 6;
 const ERRORS = {
   missed: "a concept's phones left NULL",
   spurious: "NULL phones given a concept",
@@ -73,7 +74,9 @@ for (const root of document.querySelectorAll(".alignments")) {
   }
   const show = pager(root, list, 6, (row) => {
     const item = add(list, "div", "utterance");
-    add(item, "p", "note", [row.id, row.text, row.concepts.join(", ")].filter(Boolean).join(" · "));
+    const tint = (label) => `tint-${row.concepts.indexOf(label) % TINTS}`;
+    const heading = add(item, "p", "note", [row.id, row.text].filter(Boolean).join(" · "));
+    row.concepts.forEach((name) => add(heading, "span", `chip ${tint(name)}`, name));
     const track = add(add(item, "div", "scroll"), "div", "track");
     function place(className, start, end, text) {
       const span = add(track, "span", className, text);
@@ -81,8 +84,8 @@ for (const root of document.querySelectorAll(".alignments")) {
       span.title = text;
     }
     row.phones.forEach((phone, at) => place(row.found.includes(at + 1) ? "phone end" : "phone", at, at + 1, phone));
-    row.predicted.forEach((span) => place("span predicted", ...span));
-    (row.gold ?? []).forEach((span) => place("span gold", ...span));
+    row.predicted.forEach((span) => place(`span predicted ${tint(span[2])}`, ...span));
+    (row.gold ?? []).forEach((span) => place(`span gold ${tint(span[2])}`, ...span));
     (row.words ?? []).forEach((word, at) => place("span word", row.ends[at - 1] ?? 0, row.ends[at], word));
   });
   const fits = (select, values) => !select.value || values.includes(select.value);

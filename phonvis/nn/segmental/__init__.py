@@ -1,0 +1,1 @@
+"""A semi-Markov model of words and phrases over unsegmented phones."""

@@ -1,0 +1,171 @@
+"""The dynamic programs against enumeration, and the aligner on a planted language."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+import pytest
+
+from phonvis.nn.segmental.aligner import SegmentalAligner
+from phonvis.nn.segmental.decoding import decode
+from phonvis.nn.segmental.grammar import EDGE, HEAD, MODIFIER, N_CLASSES, OPENER, phrase_transitions
+from phonvis.nn.segmental.lattice import Posterior, forward_backward
+
+Arrays = list[np.ndarray]
+N_CONCEPTS = 12
+
+
+def segmentations(start: int, end: int, longest: int) -> Iterator[list[tuple[int, int]]]:
+    if start == end:
+        yield []
+    for length in range(1, min(longest, end - start) + 1):
+        for rest in segmentations(start + length, end, longest):
+            yield [(start, length), *rest]
+
+
+def test_dynamic_programs_match_enumeration():
+    n_phones, longest, n_concepts = 4, 3, 2
+    rng = np.random.default_rng(0)
+    transitions = phrase_transitions()
+    emissions = rng.random((n_phones, longest, N_CLASSES))
+    by_concept = rng.random((n_phones, longest, n_concepts))
+    emissions[:, :, HEAD] = by_concept.sum(axis=2)
+    shares = by_concept / by_concept.sum(axis=2, keepdims=True)
+
+    total, words, links = 0.0, np.zeros_like(emissions), np.zeros((n_phones + 1, EDGE + 1, EDGE + 1))
+    labels = np.zeros((n_phones, 1 + n_concepts))
+    for spans in segmentations(0, n_phones, longest):
+        for classes in itertools.product(range(N_CLASSES), repeat=len(spans)):
+            path = [(start, length - 1, k) for (start, length), k in zip(spans, classes, strict=True)]
+            before, after = [EDGE, *classes], [*classes, EDGE]
+            weight = transitions[before, after].prod() * np.prod([emissions[word] for word in path])
+            total += weight
+            links[[*(start for start, _ in spans), n_phones], before, after] += weight
+            null = label = np.eye(1 + n_concepts)[0]
+            for start, j, k in reversed(path):
+                if k not in (OPENER, MODIFIER):
+                    label = np.append(0, shares[start, j]) if k == HEAD else null
+                words[start, j, k] += weight
+                labels[start : start + j + 1] += weight * label
+
+    found_words, found_links, log_weight = forward_backward(emissions, transitions)
+    assert log_weight == pytest.approx(np.log(total))
+    np.testing.assert_allclose(found_words, words / total)
+    np.testing.assert_allclose(found_links, links / total)
+    posterior = Posterior(found_words, found_words[:, :, [HEAD]] * shares, found_links, log_weight)
+    np.testing.assert_allclose(decode(posterior, np.array([1, 2]), False).probabilities, labels / total)
+
+
+class Toy:
+    """Phrases of `opener [modifier] noun`, with a linking word between each two."""
+
+    def __init__(self, size: int = 200) -> None:
+        rng = np.random.default_rng(0)
+        openers, modifiers, linkers, nouns = (
+            [rng.integers(20, size=length).tolist() for _ in range(count)]
+            for count, length in [(2, 2), (5, 4), (6, 3), (N_CONCEPTS, 4)]
+        )
+        self.nouns = dict(enumerate(nouns, start=1))
+        self.phones, self.concepts, self.labels = [], [], []
+        for _ in range(size):
+            concepts = rng.choice(N_CONCEPTS, size=rng.integers(2, 4), replace=False) + 1
+            phones, labels = [], []
+            for concept in concepts:
+                linker = linkers[rng.integers(6)] if phones else []
+                modifier = modifiers[rng.integers(5)] if rng.random() < 0.5 else []
+                phrase = openers[rng.integers(2)] + modifier + self.nouns[concept]
+                phones += linker + phrase
+                labels += [0] * len(linker) + [concept] * len(phrase)
+            self.phones.append(np.array(phones))
+            self.concepts.append(np.sort(concepts))
+            self.labels.append(np.array(labels))
+
+
+def fit(phones: Arrays, concepts: Arrays) -> SegmentalAligner:
+    aligner = SegmentalAligner()
+    while not aligner.converged:
+        aligner.step(phones, concepts)
+    return aligner
+
+
+def probabilities(aligner: SegmentalAligner, phones: Arrays, concepts: Arrays) -> np.ndarray:
+    return np.concatenate([found.probabilities.ravel() for found in aligner.align(phones, concepts)])
+
+
+@pytest.fixture(scope="module")
+def toy() -> Toy:
+    return Toy()
+
+
+@pytest.fixture(scope="module")
+def fitted(toy: Toy) -> SegmentalAligner:
+    return fit(toy.phones, toy.concepts)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_recovers_phrases_and_lexicon_in_either_word_order(toy, direction):
+    phones = [utterance[::direction] for utterance in toy.phones]
+    aligner = fit(phones, toy.concepts)
+    alignments = aligner.align(phones, toy.concepts)
+    assert aligner.head_initial == (direction == -1)
+    labels = np.concatenate([found.labels[::direction] for found in alignments])
+    assert np.mean(labels == np.concatenate(toy.labels)) > 0.95
+    named = [
+        utterance[found.heads & (found.labels == concept)][::direction].tolist() == toy.nouns[concept]
+        for utterance, concepts, found in zip(phones, toy.concepts, alignments, strict=True)
+        for concept in concepts
+    ]
+    assert np.mean(named) > 0.9
+
+
+@pytest.mark.parametrize("steps", [0, 1, 4, 7, 9])
+def test_resuming_equals_an_unbroken_fit(toy, steps):
+    phones = [utterance[::-1] for utterance in toy.phones]
+    unbroken, resumed = SegmentalAligner(), SegmentalAligner()
+    for _ in range(steps):
+        unbroken.step(phones, toy.concepts)
+    resumed.load(unbroken.state())
+    resumed.align(phones, toy.concepts)
+    for _ in range(2):
+        assert resumed.step(phones, toy.concepts) == unbroken.step(phones, toy.concepts)
+    np.testing.assert_equal(resumed.state(), unbroken.state())
+
+
+def test_renaming_changes_nothing(toy, fitted):
+    phones = [3 * (19 - utterance) for utterance in toy.phones]
+    concepts = [2 * (N_CONCEPTS + 1 - ids) for ids in toy.concepts]
+    expected = probabilities(fitted, toy.phones, toy.concepts)
+    np.testing.assert_allclose(probabilities(fit(phones, concepts), phones, concepts), expected, atol=1e-5)
+
+
+def test_duplicates_change_nothing(toy, fitted):
+    doubled = fit(toy.phones + toy.phones[:50], toy.concepts + toy.concepts[:50])
+    expected = probabilities(fitted, toy.phones, toy.concepts)
+    np.testing.assert_allclose(probabilities(doubled, toy.phones, toy.concepts), expected, atol=1e-5)
+
+
+def test_result_does_not_depend_on_the_batch(toy, fitted):
+    alone = fitted.align(toy.phones[-1:], toy.concepts[-1:])[0]
+    np.testing.assert_equal(fitted.align(toy.phones, toy.concepts)[-1], alone)
+
+
+@pytest.mark.parametrize(("n_phones", "n_concepts"), [(1, 0), (1, 200), (2000, 0), (2000, 200)])
+def test_extreme_sizes_and_unseen_ids(fitted, n_phones, n_concepts):
+    phones, concepts = np.random.default_rng(0).integers(60, size=n_phones), np.arange(1, n_concepts + 1)
+    (found,) = fitted.align([phones], [concepts])
+    assert found.probabilities.shape == (n_phones, 1 + n_concepts)
+    np.testing.assert_allclose(found.probabilities.sum(axis=1), 1)
+    assert found.word_ends[-1]
+    assert np.isfinite(fitted.score([phones], [concepts])).all()
+
+
+@pytest.mark.parametrize("concepts", [np.array([], int), np.array([1])])
+def test_fits_a_corpus_of_one_phone(concepts):
+    phones = [np.array([0])]
+    assert np.isfinite(probabilities(fit(phones, [concepts]), phones, [concepts])).all()
+
+
+def test_scores_named_concepts_highest(toy, fitted):
+    scores = fitted.score(toy.phones, [np.array([concept]) for concept in toy.nouns])
+    for row, concepts in zip(scores, toy.concepts, strict=True):
+        assert set(np.argsort(-row)[: len(concepts)] + 1) == set(concepts)
