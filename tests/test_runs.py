@@ -250,7 +250,7 @@ def test_someone_elses_run_names_no_code_that_runs(cli):
         ("train +model.size=3", "model.size is not a setting"),
         ("train data=flickr8k", "data.path is needed"),
         ("train data=flickr8k data.path=nowhere", "no such file or folder"),
-        ("train trainer.devices=2 trainer.accelerator=cpu", "one device"),
+        ("train model=smt trainer.devices=2", "one process"),
         ("train similarity=nowhere", "Cannot read"),
         ("train seed=-1", "seed=-1"),
         ("evaluate", "checkpoint is needed"),

@@ -29,6 +29,11 @@ def run(job: Job) -> None:
     else:
         folder = RunFolder(Path(job.config["output_dir"]) if job.number is None else job.sweep_folder)
         config = _new_config(folder, job)
+        if folder.started and (earlier := folder.read_config())["launch"] == config["launch"]:
+            if folder.finished:
+                return
+            log.info("This job was requeued, and goes on where it stopped.")
+            resume, config["run"] = folder.path, earlier["run"]
     tracker = Tracker(**config["logger"])
     callbacks = list(build_all(config["callbacks"]).values())
     try:

@@ -25,6 +25,11 @@ class Batch:
     images: Tensor  # Equal for captions of one image.
     features: Tensor  # batch × feature size, or batch × 0 for a model that needs none.
 
+    def take(self, rows: Tensor) -> "Batch":
+        part = Batch(**{name: tensor[rows] for name, tensor in vars(self).items()})
+        part.tokens = part.tokens[:, : part.lengths.max()]
+        return part
+
     def to(self, device: torch.device) -> "Batch":
         return Batch(**{name: tensor.to(device) for name, tensor in vars(self).items()})
 

@@ -36,7 +36,7 @@ class Discovery(Metric):
     sums: list[Tensor]
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(sync_on_compute=False)  # One process scores the whole split.
         self.add_state("sums", [], dist_reduce_fx="cat")
 
     def update(self, predicted: Sequence[Labels], gold: Sequence[Labels]) -> None:

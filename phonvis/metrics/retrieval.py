@@ -21,7 +21,7 @@ class Retrieval(Metric):
     counts: list[Tensor]
 
     def __init__(self, gallery_size: int) -> None:
-        super().__init__()
+        super().__init__(sync_on_compute=False)  # One process scores the whole split.
         self.gallery_size = gallery_size
         self.add_state("counts", [], dist_reduce_fx="cat")
 

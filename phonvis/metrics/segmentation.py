@@ -22,7 +22,7 @@ class Segmentation(Metric):
     due: list[Tensor]
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(sync_on_compute=False)  # One process scores the whole split.
         self.add_state("counts", torch.zeros(2, 3, dtype=torch.int64), dist_reduce_fx="sum")
         self.add_state("found", [], dist_reduce_fx="cat")
         self.add_state("due", [], dist_reduce_fx="cat")

@@ -65,7 +65,8 @@ class Model(LightningModule):
         return {}
 
     def validation_step(self, rows: Rows) -> None:
-        self.record({f"val/{key}": value for key, value in self.validate(rows).items()})
+        figures = self.trainer.strategy.broadcast(self.validate(rows) if self.trainer.is_global_zero else {})
+        self.record({f"val/{key}": value for key, value in figures.items()})
 
     def on_train_epoch_start(self) -> None:
         self.figures = {}

@@ -16,6 +16,7 @@ from phonvis.models.base import GradientModel, Outcome, Share, frozen
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.losses import Cosine, InfoNCE, Objective
 from phonvis.nn.product import times
+from phonvis.nn.shares import in_shares
 
 IMAGES_AT_ONCE, CAPTIONS_AT_ONCE = 2048, 256
 # A contrastive loss grows with its batch, so held-out losses use one size for every run.
@@ -74,7 +75,9 @@ class Grounding(GradientModel):
         return self.objective.images((features - self.feature_mean) * self.feature_scale)
 
     def loss(self, batch: Batch) -> Tensor:
-        return self.objective(self.map_captions(batch), self.map_images(batch.features), batch.images)
+        captions = in_shares(self.map_captions, batch)
+        images = in_shares(lambda share: self.map_images(share.features), batch)
+        return self.objective(captions, images, batch.images)
 
     def embed_captions(self, rows: Rows) -> Tensor:
         """rows × the width of the space shared with images."""

@@ -20,6 +20,7 @@ from phonvis.models.aligner import Aligner, Alignment
 from phonvis.models.base import GradientModel, Share, frozen
 from phonvis.nn.attention import Attention, BiLSTMEncoder
 from phonvis.nn.product import Linear
+from phonvis.nn.shares import in_shares
 
 BATCH = 64
 MASKED = -1e9  # Finite, so that a softmax over padding alone gives no NaN.
@@ -63,9 +64,13 @@ class NMT(GradientModel, Aligner):
         raise NotImplementedError
 
     def loss(self, batch: Batch) -> Tensor:
+        return in_shares(self._losses, batch).mean()
+
+    def _losses(self, batch: Batch) -> Tensor:
         slots = _slots(batch.concepts, batch.counts, shuffle=self.training)
         states, queries, log_attention = self._attend(batch, slots)
-        return -self._log_probabilities(slots, states, queries, log_attention).sum() / len(slots)
+        found = self._log_probabilities(slots, states, queries, log_attention)
+        return -found.new_zeros(slots.shape).masked_scatter(slots != PAD, found).sum(1)
 
     def validate(self, rows: Rows) -> dict[str, float]:
         with frozen(self):

@@ -41,7 +41,7 @@ class ProbeCallback(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
         figures: dict[str, float] = {}
-        for name, probe in list(self.probes.items()):
+        for name, probe in list(self.probes.items()) if trainer.is_global_zero else ():
             try:
                 found = run_probe(probe, model, self.material).figures
             except Unsupported as cause:

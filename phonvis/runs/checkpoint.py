@@ -98,6 +98,9 @@ class Checkpointer(Checkpoint):
             trainer.should_stop = True  # Only then does Lightning validate an epoch that is cut short.
 
     def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
+        if not trainer.is_global_zero:
+            trainer.save_checkpoint(self.folder.last, weights_only=False)  # Rank 0 writes, and waits for all.
+            return
         merit = model.merit()
         improved = self.best_merit is None or (merit is not None and merit > self.best_merit)
         if improved:
