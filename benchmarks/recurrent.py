@@ -71,7 +71,8 @@ def step(setting: Setting) -> Iterator[Result]:
                 min(row) / PRODUCT
                 for row in zip(*(seconds[n] for n in extras if n != "bfloat16"), strict=True)
             ]
-            rates = f"{sum(operations) / sum(seconds['ours']) / 1e9:.0f} of {len(best) / sum(best) / 1e9:.0f} GFLOP/s"
+            ours, limit = sum(operations) / sum(seconds["ours"]), len(best) / sum(best)
+            rates = f"{ours / 1e9:.0f} of {limit / 1e9:.0f} GFLOP/s"
             limits = [count * cost for count, cost in zip(operations, best, strict=True)]
             yield Result(
                 "Its arithmetic, 3×1024", "the best product", seconds["ours"], limits, "≥ 0.70", rates
@@ -89,7 +90,7 @@ def _products() -> dict[str, Work]:
 
 
 def _operations(model: Any, batch: Batch) -> int:
-    """Each weight is used in three products: forward, to the inputs and to itself. One-hot input needs none."""
+    """A weight is in three products: one forward and two backward. One-hot input needs none."""
     layers = model.encoder.layers
     per_phone = sum(layer.state_weight.numel() for layer in layers) + sum(
         layer.input_weight.numel() for layer in layers[1:]

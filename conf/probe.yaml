@@ -5,7 +5,8 @@ defaults:
   - data: null
 
 checkpoint: ???  # A run folder, a .ckpt or a sweep's folder.
-similarity: null  # Word pairs with ratings. By default, the file that the run was trained with, if any.
+probes: {}  # Filled in by the list above.
+similarity: null  # Word pairs with ratings. By default, the file that the run last used, if any.
 output_dir: null  # By default, the run folder.
 wandb: false  # Add the figures and tables to the run in W&B.
 data: {}  # Changes to the run's own data settings.

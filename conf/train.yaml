@@ -9,6 +9,7 @@ defaults:
   - _self_
   - experiment: null
 
+probes: {}  # Filled in by the list above.
 seed: 1
 output_dir: outputs/${launch}
 similarity: null  # Word pairs with ratings, for the similarity probe.

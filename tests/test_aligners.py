@@ -167,7 +167,7 @@ def test_the_lexicons_confidence_on_the_example_in_the_docs():
             "concept": "dog",
             "phones": "m b w a",
             "count": 3,
-            "confidence": 2 * 2 / (3 + 3 + 2),
+            "confidence": round(2 * 2 / (3 + 3 + 8), 4),
             "example_id": "0",
             "example": "m b w a",
         }

@@ -78,7 +78,7 @@ def test_misuse_is_explained(trained):
         "layers are 1 to 2": lambda: run.states(TEXTS, layer=0),
         "cannot do this": lambda: run.segment(TEXTS),
         "has no phones": lambda: run.embed(["..."]),
-        "unknown to the model": lambda: run.embed(phones=["AH0 D AO1 G"]),
+        "unknown to the model": lambda: run.embed(phones=["AH0 D AO1 G"] * 5),
         "Did you mean model.layers": lambda: phonvis.train("x", settings={"model.layer": 1}),
     }
     for message, call in calls.items():
@@ -87,5 +87,6 @@ def test_misuse_is_explained(trained):
 
 
 def test_a_run_works_without_its_corpus_and_without_hydra(trained):
-    code = f"import sys, phonvis; print(phonvis.load({str(trained('smt'))!r}).segment(['a star'], concepts=['star']), 'hydra' in sys.modules)"
+    words = f"phonvis.load({str(trained('smt'))!r}).segment(['a star'], translations=['Star!'])"
+    code = f"import sys, phonvis; print({words}, 'hydra' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith(")]] False\n")

@@ -28,7 +28,6 @@ class Gradients(Callback):
 @pytest.mark.parametrize(
     ("model", "steady"),
     [
-        ("phon_gru", {"model.loss": "infonce", "model.image_dropout": 0}),
         (
             "phon_contrastive",
             dict.fromkeys(

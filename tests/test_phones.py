@@ -52,3 +52,12 @@ def test_gold_follows_phrases_through_fused_words():
     assert "| ə v ə |" in spell(utterance.phones, utterance.word_ends)
     assert utterance.gold[:5] == ("dog",) * 4 + ("NULL",)
     assert utterance.gold[-6:] == ("NULL",) + ("river",) * 5
+
+
+def test_listed_phones_win_over_diacritics_and_match_under_tone_marks():
+    found = say("aⁿda maʼa báa ḿba", language="letters", inventory=("ⁿd", "ʼ", "aa", "mb"))
+    assert found == ["a ⁿd a | m a ʼ a | b áa | ḿb a"]
+
+
+def test_turkish_capitals():
+    assert say("Işık İki", language="tr") == say("ışık iki", language="tr")

@@ -65,11 +65,11 @@ def noise(phones):
 def material(rows, ratings=None, **settings):
     data = load(path=write_table(rows), **settings)
     data.bind(data.make_schema(Needs()), 1)
-    return Material(data.rows("train"), data.rows("val"), data.rows("test"), ratings)
+    return Material(data.rows("val") or data.rows("train"), data.rows("test"), data.word_counts(), ratings)
 
 
 def measure(probe, given, plant):
-    return probe.measure(Planted(given.training.schema, plant), given).figures
+    return probe.measure(Planted(given.fit.schema, plant), given).figures
 
 
 @pytest.mark.parametrize("at_once", [boundaries.STATES_AT_ONCE, 1])
@@ -135,9 +135,9 @@ def test_the_solver_agrees_with_scikit_learns_grid_search():
 
 def test_folds_and_halves_keep_an_images_captions_together():
     given = material([row | {"image": f"{n // 5}.png", "split": "train"} for n, row in enumerate(toy_rows())])
-    first, second = halves(given.training, 100)
+    first, second = halves(given.fit, 100)
     assert len(first) == len(second) == 50 and not set(first.groups) & set(second.groups)
-    phones = boundaries.Phones(given.training)
+    phones = boundaries.Phones(given.fit)
     assert len(set(zip(phones.groups, BOUNDARIES.split(phones), strict=True))) == 48
 
 
@@ -169,7 +169,7 @@ def test_with_no_ratings_edit_distance_runs_on_the_corpuss_words():
     turn = np.random.default_rng(0).normal(size=(len(letters), 16))
     given, probe = material(toy_rows()), SimilarityProbe(frequent=100, known=10)
     findings = probe.measure(
-        Planted(given.training.schema, lambda w: np.array([w.count(c) for c in letters]) @ turn), given
+        Planted(given.fit.schema, lambda w: np.array([w.count(c) for c in letters]) @ turn), given
     )
     assert findings.figures["layer_1/edit_distance/items"] == 17 * 16 / 2
     assert findings.figures["layer_1/edit_distance/rho_high"] < -0.2

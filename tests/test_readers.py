@@ -146,7 +146,8 @@ def entities():
     )
     write("wn/noun.exc", ["feet foot"])
     for image in IMAGES:
-        first = "[/EN#1/people/other Two boys playing] see [/EN#0/notvisual a dog] , [/EN#2/animals dogs] and [/EN#3/x feet] ."
+        first = "[/EN#1/people/other Two boys playing] see [/EN#0/notvisual a dog] , "
+        first += "[/EN#2/animals dogs] and [/EN#3/x feet] ."
         write(f"e/Sentences/{image[:2]}.txt", [first, "[/EN#1/people A boy] runs ."])
         boxed = "".join(f"<name>{name}</name>" for name in ("013" if image == IMAGES[0] else "01"))
         objects = f"<object>{boxed}<bndbox/></object><object><name>2</name><nobndbox>1</nobndbox></object>"
@@ -175,3 +176,11 @@ def test_entities_without_lists_from_a_zip_with_a_least_count(entities):
 def test_entities_say_how_to_get_wordnet(entities):
     with pytest.raises(UserError, match="apt install wordnet-base"):
         entities(wordnet="nowhere")
+
+
+def test_a_file_given_as_the_path_is_the_one_that_is_read():
+    write("f/Flickr8k.token.txt", [f"{image}#0\tno" for image in IMAGES])
+    write("f/mine.txt", [f"{image}#0\tyes" for image in IMAGES])
+    assert {u.text for u in load("flickr8k", path="f/mine.txt").corpus.utterances} == {"yes"}
+    with pytest.raises(UserError, match="is a file"):
+        load("coco", path="f/mine.txt")

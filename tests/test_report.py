@@ -68,8 +68,8 @@ def test_the_page_works_offline_and_text_stays_text(cli, trained):
         assert problems == [] and [url for url in requests if not url.startswith("data:")] == [address]
     exported = {path.name for path in Path("aligner/report").iterdir()}
     assert exported >= {
-        "summary.csv",
-        "summary.tex",
+        "discovery.csv",
+        "retrieval_caption_to_image.tex",
         "validation_loss.pdf",
         "1_smt_roc.pdf",
         "3_phon_gru_word_boundaries.tex",
@@ -80,14 +80,14 @@ def test_a_sweeps_report_pairs_each_setting_with_the_best(cli):
     settings = toy_settings(model__hidden=16, trainer__max_epochs=3, model__lr="1e-6,0.03", seed="1,2")
     cli("train", "model=word_sum", "data=table", "callbacks=none", *words(settings), "output_dir=s", "-m")
     cli("report", "s")
-    assert list(read_table("s/report/summary.csv")[0])[:2] == ["model.lr", "runs"]
+    assert list(read_table("s/report/retrieval_caption_to_image.csv")[0])[:2] == ["model.lr", "runs"]
     assert Path("s/report/test_recall_at_10.pdf").read_bytes().startswith(b"%PDF")
     worse, better = (
         np.mean([results(f"s/{job}")["test/recall_at_10"] for job in jobs]) for jobs in ((0, 1), (2, 3))
     )
     best, other = paired_table(group_runs(RunFolder(Path("s")).jobs())).rows
     assert best[1:3] == ["word_sum lr=0.03", f"{better:.3f}"]
-    assert other[3].startswith(f"{worse - better:+.3f} [-") and float(other[4]) < 0.01
+    assert other[3] == f"{worse - better:.3f}" and float(other[5]) < 0 and float(other[6]) < 0.01
 
 
 def test_latex_keeps_names_as_text():

@@ -253,6 +253,12 @@ def test_someone_elses_run_names_no_code_that_runs(cli):
         ("train model=smt trainer.devices=2", "one process"),
         ("train similarity=nowhere", "Cannot read"),
         ("train seed=-1", "seed=-1"),
+        ("train ~logger", "logger cannot be left out"),
+        ("train output_dir=null", "output_dir cannot be null"),
+        ("train trainer.log_every_n_steps=0", "above 0"),
+        ("train +callbacks.x=1", "not a Lightning Callback"),
+        ("train model=smt data.concepts=none", "Try model=segmental"),
+        ("evaluate checkpoint=null", "checkpoint cannot"),
         ("evaluate", "checkpoint is needed"),
         ("probe checkpoint=nowhere", "no such checkpoint"),
         ("report nowhere", "neither a run folder"),
@@ -265,6 +271,13 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(cli, typed, message):
     assert not list(Path().iterdir())
 
 
+def test_a_key_that_one_swept_model_lacks_is_explained(cli):
+    assert (
+        "model=word_sum does not have it"
+        in cli("train", "model=phon_gru,word_sum", "model.layers=1", "-m", status=1).err
+    )
+
+
 def test_prepare_shows_the_corpus_and_saves_its_features(cli):
     shown = cli("prepare", *SCENES, "output=f.npz").out
     assert "phones: " in shown and shown.count("\n  phones") == 3 and "640" in shown
@@ -272,5 +285,6 @@ def test_prepare_shows_the_corpus_and_saves_its_features(cli):
 
 
 def test_importing_and_help_load_nothing_slow():
-    code = "import sys, phonvis.cli.main as m; m.main(['--help']); print({'torch', 'hydra', 'numpy'} & set(sys.modules))"
+    code = "import sys, phonvis.cli.main as m; m.main(['--help']);"
+    code += "print({'torch', 'hydra', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")

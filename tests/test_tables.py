@@ -3,6 +3,7 @@
 import unicodedata
 from pathlib import Path
 
+import openpyxl
 import pytest
 from corpora import load, read_table
 from hypothesis import given
@@ -125,3 +126,21 @@ def test_ratings_load_as_published(text):
 def test_a_rating_that_is_no_number_is_refused(score):
     with pytest.raises(UserError, match="line 2: the score"):
         read_ratings(saved(f"a\tb\t1\nc\td\t{score}\n"))
+
+
+def test_an_excel_workbook_is_a_table():
+    book = openpyxl.Workbook()
+    for row in (["Recordings"], [], ["ID", "Phones", "concepts"], [7, "m a |\nt a", '"big" dog'], [7, "a"]):
+        book.active.append(row)
+    book.save("t.xlsx")
+    with pytest.raises(UserError, match=r"line 5: the id '7' is also at t\.xlsx, line 4"):
+        load(path="t.xlsx")
+    book.active.delete_rows(5)
+    book.create_sheet("Empty")
+    book.save("t.xlsx")
+    (row,) = load(path="t.xlsx").corpus.utterances
+    assert (row.id, row.phones, row.concepts) == ("7", ("m", "a", "t", "a"), ('"big"', "dog"))
+    book["Empty"].append(["phones"])
+    book.save("t.xlsx")
+    with pytest.raises(UserError, match="several sheets"):
+        load(path="t.xlsx")

@@ -10,6 +10,7 @@
 # - With all rows fitted on, the NMT rate is halved by the training loss, and the last epoch is kept.
 defaults:
   - override /data: flickr30k_entities
+  - override /model: smt
 
 data:
   fit_on: all

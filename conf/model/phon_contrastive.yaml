@@ -18,6 +18,6 @@ model:
   image_noise: 0.6
   hub_strength: 0.9
 data:
-  batch_size: 500
+  batch_size: auto  # A fiftieth of the rows, from 16 to 500.
 trainer:
   max_epochs: ${oc.select:data.small.max_epochs,8}

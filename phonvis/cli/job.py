@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from phonvis.errors import UserError
 from phonvis.paths import make_absolute
 
 
@@ -15,6 +16,14 @@ class Job:
     sweep_folder: Path  # Where Hydra would put this job of a sweep.
 
     def __post_init__(self) -> None:
+        for key in ("data", "model", "trainer", "logger", "checkpoint", "input"):
+            if key in self.typed and not self.config.get(key):
+                advice = " To log nowhere but in the run folder, add logger.offline=true." * (key == "logger")
+                raise UserError(f"{key} cannot be left out or null.{advice}")
+        if "resume" in self.config:
+            if not self.config["output_dir"]:
+                raise UserError("output_dir cannot be null. Leave it out for a new folder in outputs/.")
+            self.config["callbacks"] = self.config.get("callbacks") or {}
         # Scenes' smaller sizes have by now been copied to where they are used.
         self.small: dict[str, Any] = self.config["data"].pop("small", {})
         make_absolute(self.config)

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
@@ -113,12 +114,20 @@ def _explain(error: Exception, command: str, arguments: Arguments) -> str:
 def _similar_key(key: str, command: str, arguments: Arguments) -> str:
     from phonvis.runs.sweep import flatten
 
-    chosen = [f"{g}={arguments.typed[g].split(',')[0]}" for g in GROUPS if g in arguments.typed and g != key]
+    swept = [
+        [f"{group}={one}" for one in arguments.typed[group].split(",")]
+        for group in GROUPS
+        if group in arguments.typed and group != key
+    ]
     try:
         with hydra.initialize_config_module("phonvis.conf", version_base="1.3"):
-            config = cast(dict[str, Any], OmegaConf.to_container(hydra.compose(command, chosen)))
+            configs = {chosen: hydra.compose(command, list(chosen)) for chosen in product(*swept)}
     except HydraException:
         return "See --help for the settings."
+    config = cast(dict[str, Any], OmegaConf.to_container(next(iter(configs.values()))))
+    lacking = [chosen for chosen, one in configs.items() if OmegaConf.select(one, key, default=...) is ...]
+    if 0 < len(lacking) < len(configs):
+        return f"{' '.join(lacking[0])} does not have it. Sweep that apart."
     keys = [name for name, _ in flatten(config) if ".small." not in name]
     section = key.rpartition(".")[0] + "."
     if inside := [name.removeprefix(section) for name in keys if name.startswith(section)]:

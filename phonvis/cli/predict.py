@@ -7,6 +7,8 @@ from phonvis.cli.job import Job
 from phonvis.data.corpus import SPLITS
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
+from phonvis.paths import PATH_KEYS
+from phonvis.runs.folder import RUN_FILES
 from phonvis.tasks import predict
 from phonvis.tasks.trained import load
 
@@ -27,8 +29,14 @@ def run(job: Job) -> None:
     )
     outputs = [path for path in (output, soft, pharaoh) if path]
     files = [path.resolve() for path in (source, trained.saved.path, gallery, *outputs) if path]
-    if len(set(files)) < len(files):
-        raise UserError("An output would overwrite an input or another output. Give each its own name.")
+    corpus = [
+        Path(place).resolve()
+        for key, place in trained.saved.card.data.items()
+        if place and f"data.{key}" in PATH_KEYS
+    ]
+    own = [trained.saved.folder.path.resolve() / name for name in RUN_FILES if trained.saved.folder.started]
+    if len(set(files)) < len(files) or {path.resolve() for path in outputs} & {*corpus, *own}:
+        raise UserError("An output would overwrite an input, another output or a file of the run. Rename it.")
     aligns = isinstance(trained.model, Aligner) and layer is None
     if (soft or pharaoh) and not aligns:
         raise UserError("soft= and pharaoh= are for an aligner's alignments. Leave them out.")
@@ -41,7 +49,7 @@ def run(job: Job) -> None:
             else "vectors: end it in .npz, or add gallery=DIR"
         )
         raise UserError(f"output={output} is to hold {advice}.")
-    data = predict.read_input(trained, source, job.config["data"])
+    data = predict.read_input(trained, source, job.config["data"], aligns)
     if aligns and isinstance(trained.model, Aligner):
         predict.write_alignments(trained.model, data, output, soft, pharaoh)
     elif gallery:

@@ -79,7 +79,7 @@ class Tracker:
         results = folder.read_results()
         tables = [
             *result_tables(results),
-            *(one.table() for one in probes_of([results], folder.read_probes())),
+            *(one.table() for one in probes_of(results, folder.read_probes())),
         ]
         if self.examples:
             tables += example_tables(folder)

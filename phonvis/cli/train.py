@@ -9,7 +9,9 @@ from phonvis.cli import console
 from phonvis.cli.job import Job
 from phonvis.cli.tracking import Tracker
 from phonvis.errors import UserError, some
+from phonvis.paths import PATH_KEYS
 from phonvis.report import tables
+from phonvis.report.summary import summary_tables
 from phonvis.runs import sweep
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.settings import build_all
@@ -38,12 +40,16 @@ def run(job: Job) -> None:
     callbacks = list(build_all(config["callbacks"]).values())
     try:
         figures = train(config, folder, callbacks, lambda: tracker.open(folder), resume=bool(resume))
-    except (KeyboardInterrupt, SystemExit):
+    except (KeyboardInterrupt, SystemExit) as stop:
         if folder.started:
             log.info(f"Stopped. To go on: phonvis train resume={shlex.quote(str(folder.path))}")
-        raise SystemExit(130) from None  # Lightning's exit on SIGTERM has status 0.
+        # Lightning exits with 0 on SIGTERM and 1 on Ctrl-C. A launcher's own status asks for a requeue.
+        status = getattr(stop, "code", None)
+        raise SystemExit(130 if status in (None, 0, 1) else status) from None
     console.show(tables.result_tables(figures))
     log.info(f"\nThese are epoch {figures['best_epoch']}'s figures. The run is in {folder.path}")
+    if job.path("resume") and (folder.path.parent / "multirun.yaml").is_file():
+        summarise(RunFolder(folder.path.parent))
 
 
 def _new_config(folder: RunFolder, job: Job) -> dict[str, Any]:
@@ -66,21 +72,22 @@ def _resumed_config(folder: RunFolder, job: Job) -> dict[str, Any]:
         unfinished = [str(run.path) for run in jobs if not run.finished] or ["there is none"]
         raise UserError(f"{folder.path} holds a sweep. Resume each unfinished job: {some(unfinished)}.")
     config = folder.read_config()
-    if folder.finished and config["trainer"]["max_steps"] != -1 and job.typed != ["resume"]:
-        raise UserError(
-            "A run that trainer.max_steps ended cannot go on, as it may be mid-epoch. Start anew."
-        )
+    saved, typed = dict(sweep.flatten(config)), dict(sweep.flatten(job.config))
     for key in job.typed:
         section, _, name = key.partition(".")
-        if (name and section in ("trainer", "logger")) or name in ("path", "images", "features", "inventory"):
+        if (name and section in ("trainer", "logger")) or (section == "data" and key in PATH_KEYS):
             config[section][name] = job.config[section][name]
-        elif key == "similarity" and (callback := config["callbacks"].get("probes")):
-            config[key] = callback[key] = job.config[key]
-        elif section not in ("resume", "probes", "callbacks"):
+        elif section in ("probes", "callbacks", "similarity"):  # They change nothing that is learned.
+            config[section] = job.config[section]
+        elif section not in ("resume", "output_dir", "experiment") and any(
+            saved.get(k) != typed.get(k) for k in (key, f"{key}.name")
+        ):
             raise UserError(f"{key} cannot change in a resumed run. Leave it out, or start a new run.")
+    if callback := config["callbacks"].get("probes"):
+        callback |= {key: config[key] for key in ("probes", "similarity")}
     # The folder may be someone else's, so it runs only code that this command's own config names too.
-    saved, own = ({str(v) for k, v in sweep.flatten(c) if "_target_" in k} for c in (config, job.config))
-    if foreign := sorted(saved - own):
+    named, own = ({str(v) for k, v in sweep.flatten(c) if "_target_" in k} for c in (config, job.config))
+    if foreign := sorted(named - own):
         raise UserError(
             f"The run used {some(foreign)}. If you trust it, repeat its probes= and callbacks= here."
         )
@@ -94,10 +101,10 @@ def summarise(folder: RunFolder) -> int:
     if finished := [run for run in folder.jobs() if run.finished]:
         groups = sweep.group_runs(finished)
         sweep.write_summary(groups, folder.path / "summary.csv")
-        console.show([tables.sweep_table(groups)])
+        console.show(summary_tables(groups))
         for note in dict.fromkeys(note for run in finished for note in run.read_config()["run"]["notes"]):
             log.info(note)
         log.info(f"\nSaved as {folder.path / 'summary.csv'}")
     if failed := sorted((run.path.name for run in jobs if not run.finished), key=int):
-        log.warning(f"These jobs failed, and are in no table: {some(failed, 20)}.")
+        log.warning(f"These jobs are not finished, and are in no table: {some(failed, 20)}.")
     return int(bool(failed))

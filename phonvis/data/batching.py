@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from phonvis.data.cache import digest
 from phonvis.data.corpus import Utterance
 from phonvis.data.features import ImageFeatures
 from phonvis.data.schema import END, PAD, Schema, tokens_of
@@ -82,6 +84,11 @@ class Rows:
         """Each row's index in `groups`."""
         indices = {group: index for index, group in enumerate(self.groups)}
         return np.array([indices[u.group] for u in self.utterances], np.int64)
+
+    def identity(self) -> dict[str, Any]:
+        """What results by row are saved with, so that those of the same rows can be paired."""
+        content = digest((u.image, u.text or u.phones, u.gold, u.word_ends) for u in self.utterances)
+        return {"rows": content, "id": [u.id for u in self.utterances], "group": self.group_of.tolist()}
 
     def image_features(self, images: Sequence[str]) -> Tensor:
         if self.features is None or not self.schema.feature_size:

@@ -44,6 +44,7 @@ class Ratings:
     source: str
     pairs: Sequence[tuple[str, str]]
     scores: Sequence[float]
+    file: Path | None = None
 
 
 @dataclass

@@ -24,7 +24,8 @@ from phonvis.errors import UserError, checked, some
 log = logging.getLogger(__name__)
 
 FITTED = {"train": SPLITS[:1], "train_val": SPLITS[:2], "all": SPLITS}
-SMALLEST_BATCH = 16
+# With batch_size=auto. Fewer batches in an epoch would give a small corpus too few steps to learn.
+BATCHES, SMALLEST, LARGEST = 50, 16, 500
 
 
 class DataModule(LightningDataModule):
@@ -46,7 +47,7 @@ class DataModule(LightningDataModule):
         inventory: Path | None,
         concepts: Literal["annotated", "imagenet", "none"],
         fit_on: Literal["train", "train_val", "all"],
-        batch_size: PositiveInt | None,
+        batch_size: PositiveInt | Literal["auto"] | None,
         **options: Any,
     ) -> None:
         """`name` is the reader's, which gets the `options`. With no `batch_size`, a batch is all `Rows`."""
@@ -62,7 +63,6 @@ class DataModule(LightningDataModule):
     def load(self, needs: Needs) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
         self.corpus = corpus = readers.find(self.reader)(**self.options)
-        self.least_batches = needs.least_batches
         annotated = self.concept_source == "annotated"
         if needs.concepts and annotated and corpus.add_concepts:
             corpus.add_concepts()
@@ -71,8 +71,9 @@ class DataModule(LightningDataModule):
         self._check(needs)
         splits.check_images_apart(corpus.utterances)
         present = {u.split for u in corpus.utterances}
-        if absent := [s for s in needs.splits if s not in present and s not in self.fitted_splits]:
-            splits.hold_out(corpus, absent)
+        self._drawn = [s for s in needs.splits if s not in present and s not in self.fitted_splits]
+        if self._drawn and "train" in present:
+            splits.hold_out(corpus, self._drawn)
         files = self._find_images(needs)
         self.transcriber.fill(corpus.utterances)
         if silent := [u.origin for u in corpus.utterances if not u.phones]:
@@ -85,8 +86,24 @@ class DataModule(LightningDataModule):
             self.features = extract(files, Backbone(self.backbone, self.image_size))
         if needs.concepts and not annotated:
             self._replace_concepts()
+        if needs.concepts and annotated and (bare := [u.origin for u in corpus.utterances if not u.concepts]):
+            log.info(f"{len(bare):,} rows have no concepts, so all their phones are NULL: {some(bare, 2)}.")
         for note in corpus.notes:
             log.info(note)
+
+    def undraw_splits(self) -> None:
+        """For data that is only scored: nothing is held out of it, and with no splits it is all test."""
+        utterances = self.corpus.utterances
+        own = {u.split for u in utterances} - {"train", *self._drawn}
+        for utterance in utterances:
+            if not own or utterance.split in self._drawn:
+                utterance.split = "train" if own else "test"
+        self._rows.clear()
+        if self._drawn or not own:
+            log.info(
+                "Since it is only scored, "
+                + ("nothing is held out." if own else "all its rows are test rows.")
+            )
 
     def _replace_concepts(self) -> None:
         """Gold labels name the corpus's own concepts, so they go with them."""
@@ -97,6 +114,8 @@ class DataModule(LightningDataModule):
             if not self.backbone:
                 raise UserError("data.concepts=imagenet needs a classifier. Give data.backbone.")
             found = classify(self.features, self.backbone)
+            if self.feature_file:
+                log.warning(f"data.features is taken to be from {self.backbone}. If not, set data.backbone.")
             self.corpus.notes.append(f"The concepts are the ImageNet classes that {self.backbone} sees.")
         for utterance in self.corpus.utterances:
             utterance.concepts, utterance.gold = found.get(utterance.group, ()), None
@@ -112,6 +131,10 @@ class DataModule(LightningDataModule):
             raise UserError(
                 f"This model aligns phones to concepts, and {source} has none. "
                 "Give a table a concepts or translation column, or add data.concepts=imagenet or none."
+            )
+        if needs.concepts and self.concept_source == "none" and not needs.works_alone:
+            raise UserError(
+                "data.concepts=none: this model finds no words without concepts. Try model=segmental."
             )
         if needs.unit == "words" and not any(u.text or u.word_ends for u in utterances):
             raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
@@ -151,6 +174,11 @@ class DataModule(LightningDataModule):
     def token_counts(self, unit: Unit) -> Counter[str]:
         """How often each phone or word occurs in the rows that are fitted on."""
         return count_tokens(self.utterances(*self.fitted_splits), unit, self.transcriber.language)
+
+    def word_counts(self) -> Counter[str]:
+        """The same for words, over the rows that have any."""
+        worded = (u for u in self.utterances(*self.fitted_splits) if u.text or u.word_ends)
+        return count_tokens(worded, "words", self.transcriber.language)
 
     def make_schema(self, needs: Needs) -> Schema:
         fitted = self.utterances(*self.fitted_splits)
@@ -194,7 +222,11 @@ class DataModule(LightningDataModule):
         rows, trainer = self.rows(*self.fitted_splits), self.trainer
         if self.batch_size is None:
             return OneBatch(rows)
-        size = min(self.batch_size, max(SMALLEST_BATCH, -(-len(rows) // self.least_batches)))
+        size = (
+            min(LARGEST, max(SMALLEST, -(-len(rows) // BATCHES)))
+            if self.batch_size == "auto"
+            else self.batch_size
+        )
         return ShuffledBatches(rows, size, self.seed, lambda: trainer.current_epoch if trainer else 0)
 
     def val_dataloader(self) -> Iterable[Rows]:
@@ -204,5 +236,8 @@ class DataModule(LightningDataModule):
 
 
 def row_keys(utterances: Iterable[Utterance]) -> np.ndarray:
-    """A number for each row, by which a model later knows the rows that it was fitted on."""
-    return np.array([int(digest([u.id, u.group])[:15], 16) for u in utterances], np.int64)
+    """A number for each row's image or, with none, for its phones and concepts.
+
+    By these a model later knows what it was fitted on, whatever the rows' ids and order.
+    """
+    return np.array([int(digest([u.image or (u.phones, u.concepts)])[:15], 16) for u in utterances], np.int64)

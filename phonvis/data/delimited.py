@@ -4,7 +4,9 @@ import csv
 import logging
 import re
 import unicodedata
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -17,8 +19,9 @@ log = logging.getLogger(__name__)
 
 SEPARATORS = "\t;,|"
 HEADER_WITHIN = 30
-# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
-FORMULA = re.compile(r"'*[=+\-@]")
+WORKBOOKS = (".xlsx", ".xlsm")
+# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first or it is a number.
+FORMULA = re.compile(r"(?!-[\d.]+$)'*[=+\-@]")
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def read_text(path: Path) -> str:
 
 def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
     """Yield each row that is not blank. Known columns get our names, and others keep their own."""
-    lines = read_text(path).split("\n")
+    lines = _sheet_lines(path) if path.suffix.lower() in WORKBOOKS else read_text(path).split("\n")
     start, separator, names = _find_header(path, lines, layout)
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path}, line {start}: two columns are named '{repeated[0]}'. Rename one.")
@@ -85,6 +88,29 @@ def write_cells(path: Path, rows: Iterable[Sequence[object]]) -> None:
         writer = csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
         for cells in rows:
             writer.writerow(f"'{c}" if isinstance(c, str) and FORMULA.match(c) else c for c in cells)
+
+
+def _sheet_lines(path: Path) -> list[str]:
+    """An Excel workbook's one sheet as the lines of a TSV, so that a line's number is its row's."""
+    import openpyxl
+
+    try:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            sheets = {
+                sheet.title: list(sheet.iter_rows(min_row=1, values_only=True)) for sheet in book.worksheets
+            }
+    except (zipfile.BadZipFile, KeyError):
+        raise UserError(f"{path} is damaged, or is no Excel workbook. Save it again as .xlsx.") from None
+    filled = {name: rows for name, rows in sheets.items() if any(map(any, rows))}
+    if len(filled) > 1:
+        raise UserError(
+            f"{path} has several sheets: {', '.join(filled)}. Save the one to read as a file of its own."
+        )
+    lines = []
+    for row in next(iter(filled.values()), ()):
+        cells = (" ".join(str("" if cell is None else cell).split()).replace('"', '""') for cell in row)
+        lines.append(unicodedata.normalize("NFC", "\t".join(f'"{cell}"' if cell else "" for cell in cells)))
+    return lines
 
 
 def _plain(name: str) -> str:

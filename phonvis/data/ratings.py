@@ -43,4 +43,4 @@ def read_ratings(path: Path) -> Ratings:
         raise UserError(f"{path} has no rated pairs.")
     if all(PART_OF_SPEECH.search(word) for pair in pairs for word in pair):
         pairs = [(first[:-2], second[:-2]) for first, second in pairs]
-    return Ratings(path.name, pairs, scores)
+    return Ratings(path.name, pairs, scores, path.absolute())

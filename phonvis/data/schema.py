@@ -21,7 +21,7 @@ class Needs:
     features: bool = False  # If not needed, they are still loaded where they are at hand.
     concepts: bool = False
     splits: tuple[str, ...] = ()  # Besides train.
-    least_batches: int = 1  # A corpus too small for this many in an epoch gets smaller batches.
+    works_alone: bool = False  # Whether an aligner finds words even with no concepts.
 
 
 class Vocabulary:

@@ -14,13 +14,19 @@ log = logging.getLogger(__name__)
 LOOSE_CLITIC = regex.compile(r"(?<=\w) (?=(?:n't|'(?:s|re|ve|ll|d|m))\b)")
 WORD = regex.compile(r"\w+(?:['-]\w+)*")
 STRESS = str.maketrans("", "", "ˈˌ")
-DIACRITICS = r"(?:[\u0361\u035c]\p{L}|[\p{M}\p{Lm}\u02de\u02e5-\u02e9])*"
+DIACRITIC = r"(?:[\u0361\u035c]\p{L}|[\p{M}\p{Lm}\u02de\u02e5-\u02e9])"
 
 
 def normalise(text: str, language: str | None) -> str:
     """Lower-case, and in English rejoin `dog 's`: eSpeak would spell out capitals and loose pieces."""
-    text = " ".join(unicodedata.normalize("NFC", text.lower()).replace("’", "'").split())
+    text = " ".join(unicodedata.normalize("NFC", _lower(text, language)).replace("’", "'").split())
     return LOOSE_CLITIC.sub("", text) if language and language.startswith("en") else text
+
+
+def _lower(text: str, language: str | None) -> str:
+    """Python would give İ a second dot, and does not know that Turkish I is the capital of ı."""
+    text = unicodedata.normalize("NFC", text).replace("İ", "i")
+    return (text.replace("I", "ı") if language in ("tr", "az") else text).lower()
 
 
 def words(text: str, language: str | None = None) -> list[str]:
@@ -33,14 +39,15 @@ def letters(texts: Sequence[str], inventory: Sequence[str]) -> list[list[list[st
     Text is lower-cased, unless the inventory shows that case tells phones apart.
     """
     keeps_case = any(symbol != symbol.lower() for symbol in inventory)
-    listed = [regex.escape(unicodedata.normalize("NFD", symbol)) for symbol in inventory]
-    bases = "|".join([*sorted(listed, key=len, reverse=True), r"[\p{L}\p{N}]"])
-    phone = regex.compile(f"(?:{bases}){DIACRITICS}")
+    symbols = sorted((unicodedata.normalize("NFD", symbol) for symbol in inventory), key=len, reverse=True)
+    listed = "|".join(r"\p{M}*".join(map(regex.escape, symbol)) for symbol in symbols) or "(?!)"
+    # A listed phone may begin with what is otherwise a diacritic of the letter before: ⁿd, or ʼ.
+    phone = regex.compile(rf"(?:{listed}|[\p{{L}}\p{{N}}])(?:(?!{listed}){DIACRITIC})*")
     dropped: Counter[str] = Counter()
     result = []
     for text in texts:
         # Decomposed, so that a listed `mb` or `aa` also matches under a tone mark.
-        text = unicodedata.normalize("NFD", text if keeps_case else text.lower()).translate(STRESS)
+        text = unicodedata.normalize("NFD", text if keeps_case else _lower(text, None)).translate(STRESS)
         dropped.update("".join(phone.sub("", text).split()))
         found = (phone.findall(word) for word in text.split())
         result.append([[unicodedata.normalize("NFC", p) for p in word] for word in found if word])

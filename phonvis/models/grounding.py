@@ -1,6 +1,6 @@
 """Models that map a caption to the image that it describes."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -128,10 +128,9 @@ def nearest_images(captions: Tensor, images: Tensor, top: int) -> tuple[Tensor, 
     return torch.cat([chunk.values for chunk in best]), torch.cat([chunk.indices for chunk in best])
 
 
-def ranks_by_row(rows: Rows, retrieval: Retrieval) -> dict[str, list]:
+def ranks_by_row(rows: Rows, retrieval: Retrieval) -> dict[str, Any]:
     return {
-        "id": [u.id for u in rows.utterances],
-        "group": rows.group_of.tolist(),
+        **rows.identity(),
         "rank": retrieval.ranks().tolist(),
         "hit_at_10": retrieval.hits(10).tolist(),
     }

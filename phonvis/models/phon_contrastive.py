@@ -1,6 +1,5 @@
 """Retrieval from unsegmented phones, by way of the words that a lattice finds in them."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 import torch
@@ -17,7 +16,6 @@ from phonvis.nn.lattice import Lattice
 from phonvis.nn.lattice_encoder import LatticeEncoder
 
 LATTICE_PHONES = 3_000_000  # The lattice is fitted in memory, on a sample of about this size at most.
-LEAST_BATCHES = 50  # In an epoch. With full batches, a small corpus would get too few steps to learn.
 WARM_UP = 10
 
 
@@ -48,7 +46,7 @@ class PhonContrastive(Grounding):
         super().__init__(
             schema, encoder, joint=joint, image_dropout=image_dropout, temperature=temperature, **settings
         )
-        self.needs, self.weight_decay = replace(self.needs, least_batches=LEAST_BATCHES), weight_decay
+        self.weight_decay = weight_decay
         if settings["loss"] == "infonce":
             head = ImageHead(
                 schema.feature_size, components, members, joint, 2 * hidden, image_dropout, image_noise

@@ -9,13 +9,15 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
 from phonvis.data.batching import Rows
-from phonvis.data.schema import UNK, Schema
+from phonvis.data.schema import UNK, Needs, Schema
 from phonvis.errors import checked
 from phonvis.models.aligner import Alignment, EMAligner
 from phonvis.nn.segmental.aligner import LONGEST_WORD_LIMIT, SegmentalAligner
 
 
 class Segmental(EMAligner):
+    needs = Needs(concepts=True, works_alone=True)
+
     @checked("model")
     def __init__(
         self,

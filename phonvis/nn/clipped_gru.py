@@ -44,7 +44,7 @@ class ClippedGRU(nn.Module):
 
     @torch.no_grad()
     def over_tree(self, inputs: Tensor, parents: Sequence[Tensor]) -> Tensor:
-        """The states of a tree's nodes, listed level by level. `parents` has their places in the level above."""
+        """The states of a tree's nodes, level by level. `parents` has their places in the level above."""
         advance = _stepper(*self._parts(self.state_weight), len(parents[len(parents) // 2]), self.clip)
         gates, candidates = self._inputs(inputs)
         h, states, sizes = self.initial[None], torch.empty_like(candidates), list(map(len, parents))

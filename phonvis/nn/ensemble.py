@@ -29,10 +29,10 @@ class EnsembleInfoNCE(Objective):
             HubCorrection(self.width, BANK, temperature, hub_strength),
         )
 
-    def captions(self, vectors: Tensor) -> Tensor:  # type: ignore[override]
+    def captions(self, vectors: Tensor) -> Tensor:
         return vectors if self.training else self.hubs.captions(vectors)
 
-    def images(self, features: Tensor) -> Tensor:  # type: ignore[override]
+    def images(self, features: Tensor) -> Tensor:
         return self.head(features) if self.training else self.hubs.images(self.head(features))
 
     def forward(self, captions: Tensor, images: Tensor, ids: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """An encoder that reads unsegmented phones as a bag of likely words."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +38,7 @@ class LatticeEncoder(Encoder):
     ) -> None:
         super().__init__()
         self.lattice, self.width = lattice, members * joint
-        self.members = nn.ModuleList(
+        self.members: Any = nn.ModuleList(
             _Member(lattice.size + 1, joint, hidden, dropout, piece_dropout) for _ in range(members)
         )
 

@@ -37,6 +37,8 @@ def times(
     """
     mixed, weight = weight.dtype != dtype, weight.detach().to(dtype)
     bias = None if bias is None else bias.detach().to(dtype)
+    multiply: Callable[..., Tensor]
+    rest: tuple[Any, ...]
     if _takes_onednn(weight, dtype) and (weight.numel() >= SMALL or rows >= MANY):
         if rows:
             weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)

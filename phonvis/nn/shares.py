@@ -9,7 +9,7 @@ from phonvis.data.batching import Batch
 
 
 def in_shares(function: Callable[[Batch], Tensor], batch: Batch) -> Tensor:
-    """`function(batch)`, which has a row for each utterance. In training, each process computes only its share.
+    """`function(batch)`, which has a row for each utterance. In training, a process computes its share.
 
     All get every row, so a loss on them is that of the whole batch, its negatives included.
     """

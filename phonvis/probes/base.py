@@ -1,9 +1,9 @@
 """What a probe is given, what it gives back, and how any set of them is run."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,8 +11,8 @@ from torch import Tensor
 
 from phonvis.data.batching import Batch, Rows
 from phonvis.data.corpus import Ratings
-from phonvis.data.schema import count_tokens
 from phonvis.data.splits import shuffled_groups
+from phonvis.errors import some
 from phonvis.models.base import Model, frozen
 from phonvis.nn.encoders import Encoder, States
 
@@ -23,17 +23,11 @@ class Unsupported(Exception):
 
 @dataclass
 class Material:
-    training: Rows  # What the model was fitted on.
     fit: Rows  # For a probe to learn from, or to describe.
     test: Rows  # For scoring what a probe has learned. No image has rows in both.
+    word_counts: Counter[str]  # In the rows that the model was fitted on.
     ratings: Ratings | None = None
     quick: bool = False  # After an epoch: leave out searches, controls, intervals and examples.
-
-    @cached_property
-    def word_counts(self) -> Counter[str]:
-        """In training, for the rows that have words."""
-        worded = (u for u in self.training.utterances if u.text or u.word_ends)
-        return count_tokens(worded, "words", self.training.schema.language)
 
 
 @dataclass
@@ -71,7 +65,13 @@ def run_probe(probe: Probe, model: Model, material: Material, untrained: Model |
         if untrained is not None:
             findings.add("untrained", probe.measure(untrained.eval().encoder, material).figures)
             findings.figures |= probe.baselines(material)
-    findings.figures = {key: v if isinstance(v, int) else float(v) for key, v in findings.figures.items()}
+    if undefined := [key for key, value in findings.figures.items() if not math.isfinite(value)]:
+        findings.notes.append(f"Left out, as they are not finite: {some(undefined)}.")
+    findings.figures = {
+        key: v if isinstance(v, int) else float(v)
+        for key, v in findings.figures.items()
+        if key not in undefined
+    }
     return findings
 
 

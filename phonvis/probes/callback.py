@@ -1,6 +1,7 @@
 """Running probes after each epoch."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +36,8 @@ class ProbeCallback(Callback):
             log.info(f"Probes are skipped: {cause}.")
             self.probes = {}
         sample = halves(data.rows("val"), self.captions)
-        self.material = Material(
-            data.rows(*data.fitted_splits), *sample, self.ratings or data.corpus.ratings, quick=True
-        )
+        counts = data.word_counts() if self.probes else Counter()
+        self.material = Material(*sample, counts, self.ratings or data.corpus.ratings, quick=True)
 
     def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
         figures: dict[str, float] = {}
@@ -46,6 +46,9 @@ class ProbeCallback(Callback):
                 found = run_probe(probe, model, self.material).figures
             except Unsupported as cause:
                 log.info(f"The {name} probe is skipped: {cause}.")
+                del self.probes[name]
+            except Exception as error:  # The epoch's checkpoint is still to be written.
+                log.warning(f"The {name} probe failed, and training goes on without it: {error!r}")
                 del self.probes[name]
             else:
                 figures |= {f"probe/{name}/{key}": value for key, value in found.items()}

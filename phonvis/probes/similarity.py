@@ -32,14 +32,19 @@ class Pairs:
     """Words as one-word utterances, and the pairs of them to compare."""
 
     def __init__(self, material: Material, ratings: Ratings | None) -> None:
-        schema, counts = material.training.schema, material.word_counts
+        schema, counts = material.fit.schema, material.word_counts
         if ratings:
             pairs = list(ratings.pairs)
         else:
-            every = list(combinations([word for word, _ in counts.most_common(CORPUS_WORDS)], 2))
+            known = [
+                word
+                for word, _ in counts.most_common()
+                if schema.unit == "phones" or word in schema.vocabulary.ids
+            ]
+            every = list(combinations(known[:CORPUS_WORDS], 2))
             pairs = [every[i] for i in np.random.default_rng(0).permutation(len(every))[:CORPUS_PAIRS]]
         # A corpus with no text has words that are strings of phones.
-        written = any(u.text for u in material.training.utterances) or bool(ratings and schema.language)
+        written = _has_text(material) or bool(ratings and schema.language)
         if written:
             pairs = [
                 (spelling.normalise(a, schema.language), spelling.normalise(b, schema.language))
@@ -112,10 +117,9 @@ class SimilarityProbe(Probe):
         return findings.figures
 
     def _pairs(self, material: Material) -> tuple[Pairs, Findings]:
-        schema, ratings = material.training.schema, material.ratings
-        written = any(u.text for u in material.training.utterances)
+        schema, ratings, written = material.fit.schema, material.ratings, _has_text(material)
         if schema.unit == "phones" and written and not schema.language:
-            raise Unsupported("single words cannot be transcribed, as the run has no data.language")
+            raise Unsupported("the corpus has its own phones, and none for single words of its text")
         pairs, notes = Pairs(material, ratings), [NO_RATINGS]
         if ratings and not schema.language and not written and pairs.unknown.mean() > 1:
             pairs = Pairs(material, None)
@@ -128,13 +132,19 @@ class SimilarityProbe(Probe):
             notes = [
                 f"Spearman's ρ of cosines with {ratings.source}, and with edit distance; n counts pairs. "
                 f"Both words occur in training: {sizes} times.",
-                f"Coverage: the model knows all the {schema.unit} of {(pairs.unknown == 0).sum():,} of the "
-                f"{len(pairs.first):,} pairs. In {(pairs.unknown == 2).sum():,}, both words have an UNK.",
             ]
         if not pairs.words:
             raise Unsupported(
                 "the corpus has neither text nor word boundaries, and there are no ratings that it can read"
             )
+        if schema.unit == "phones" and pairs.unknown.mean() > 1:
+            raise Unsupported(
+                f"most words, as data.language={schema.language} has them, hold phones that the model lacks"
+            )
+        notes.append(
+            f"Coverage: the model knows all the {schema.unit} of {(pairs.unknown == 0).sum():,} of the "
+            f"{len(pairs.first):,} pairs. In {(pairs.unknown == 2).sum():,}, both words have an UNK."
+        )
         return pairs, Findings(notes=notes)
 
     def _against_ratings(self, values: np.ndarray, pairs: Pairs, quick: bool) -> dict[str, float]:
@@ -143,6 +153,10 @@ class SimilarityProbe(Probe):
             for name, least in self.least.items():
                 findings.add(name, _correlate(values[rarer >= least], pairs.scores[rarer >= least], quick))
         return findings.figures
+
+
+def _has_text(material: Material) -> bool:
+    return any(u.text for u in material.fit.utterances)
 
 
 def _correlate(first: np.ndarray, second: np.ndarray, quick: bool) -> dict[str, float]:

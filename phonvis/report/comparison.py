@@ -10,7 +10,8 @@ from matplotlib.ticker import MaxNLocator
 
 from phonvis.metrics.bootstrap import RESAMPLES, Statistic, resampled
 from phonvis.report.canvas import line
-from phonvis.report.tables import HEADLINES, Table, rate
+from phonvis.report.summary import HEADLINES
+from phonvis.report.tables import Table, rate
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.history import read_history
 from phonvis.runs.sweep import Group
@@ -19,6 +20,7 @@ from phonvis.runs.sweep import Group
 PAIRED = {
     "test/recall_at_10": "test_retrieval",
     "all/discovery/f1": "discovery",
+    "all/segmentation/token_f1": "segmentation",
     "test/from_concepts/recall_at_10": "test_from_concepts_retrieval",
     "test/from_pixels/recall_at_10": "test_from_pixels_retrieval",
 }
@@ -36,26 +38,33 @@ class Scored:
 
 
 def paired_table(groups: Sequence[Group]) -> Table:
-    table = Table("Against the best", ["score", "setting", "value", "minus the best [95% interval]", "p"], [])
+    table = Table(
+        "Against the best", ["score", "setting", "value", "minus the best", "95% from", "to", "p"], []
+    )
     for key, name in PAIRED.items():
-        by_rows: dict[tuple, list[Scored]] = {}  # Only scores of the same rows can be paired.
+        by_rows: dict[str, list[Scored]] = {}  # Only scores of the same rows can be paired.
         for group in groups:
             rows = [run.read_details(name) for run in group.runs] if group.spread(key) else []
-            if rows and all(one and one["id"] == rows[0]["id"] for one in rows):
-                by_rows.setdefault((*rows[0]["id"], *rows[0]["group"]), []).append(_scored(group.label, rows))
+            if rows and all(one and one["rows"] == rows[0]["rows"] for one in rows):
+                by_rows.setdefault(rows[0]["rows"], []).append(_scored(group.label, rows))
         for best, *others in (
             sorted(same, key=lambda scored: -scored.value) for same in by_rows.values() if len(same) > 1
         ):
             top = resampled(best.statistic, best.images)
-            table.rows.append([HEADLINES[key], best.label, rate(best.value), "the best", ""])
+            table.rows.append([HEADLINES[key], best.label, rate(best.value), "the best", "", "", ""])
             for other in others:
                 differences = resampled(other.statistic, other.images) - top
                 low, high = np.percentile(differences, [2.5, 97.5])
                 p = min(
                     1, 2 * (min((differences >= 0).sum(), (differences <= 0).sum()) + 1) / (RESAMPLES + 1)
                 )
-                gap = f"{other.value - best.value:+.3f} [{low:+.3f}, {high:+.3f}]"
-                table.rows.append([HEADLINES[key], other.label, rate(other.value), gap, rate(p)])
+                table.rows.append(
+                    [
+                        HEADLINES[key],
+                        other.label,
+                        *map(rate, (other.value, other.value - best.value, low, high, p)),
+                    ]
+                )
     table.notes.append(
         f"A paired bootstrap with {RESAMPLES:,} resamples of the images, of each setting's mean over its "
         "seeds. It shows the noise of the rows, and not that of the seeds. p is two-sided, with no "
@@ -67,12 +76,14 @@ def paired_table(groups: Sequence[Group]) -> Table:
 def _scored(label: str, runs: Sequence[dict]) -> Scored:
     groups = runs[0]["group"]
     sizes = np.bincount(groups)
-    names = ("recall", "precision") if "recall" in runs[0] else ("hit_at_10",)
-    sums = [np.stack([np.bincount(groups, run[name]) for run in runs], 1) for name in names]
+    names = [name for name in ("hit_at_10", "recall", "precision", "right", "words") if name in runs[0]]
+    sums = {name: np.stack([np.bincount(groups, run[name]) for run in runs], 1) for name in names}
 
     def statistic(weights: np.ndarray) -> np.ndarray:
-        first, *second = ((weights @ part) / (weights @ sizes)[:, None] for part in sums)
-        return np.nan_to_num(2 * first * second[0] / (first + second[0]) if second else first).mean(1)
+        mean = {name: (weights @ part) / (weights @ sizes)[:, None] for name, part in sums.items()}
+        if "recall" in mean:
+            return np.nan_to_num(2 / (1 / mean["recall"] + 1 / mean["precision"])).mean(1)
+        return (2 * mean["right"] / mean["words"] if "right" in mean else mean["hit_at_10"]).mean(1)
 
     return Scored(label, statistic, len(sizes))
 

@@ -11,13 +11,15 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from phonvis.data.delimited import read_text
 from phonvis.errors import UserError, some
 from phonvis.files import write_text
 from phonvis.report import comparison, examples, figures
 from phonvis.report.canvas import save_figure, styled
 from phonvis.report.latex import latex
-from phonvis.report.probe_tables import probes_of
-from phonvis.report.tables import Table, result_tables, sweep_table
+from phonvis.report.probe_tables import pooled
+from phonvis.report.summary import summary_tables
+from phonvis.report.tables import Table, result_tables
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.sweep import Group, flatten, group_runs
 
@@ -30,13 +32,23 @@ class Exports:
     """Saves what the page shows into a folder as well."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.index = folder, folder / ".written"
+        earlier = read_text(self.index).split() if self.index.is_file() else []
+        for path in folder.glob("*"):  # An earlier report's would pass for this one's.
+            if path.name in earlier:
+                path.unlink()
+        write_text(self.index, "")
+
+    def _path(self, name: str) -> Path:
+        with self.index.open("a", encoding="utf-8") as file:
+            print(name, file=file)
+        return self.folder / name
 
     def tables(self, prefix: str, tables: Iterable[Table]) -> list[Table]:
         filled = [table for table in tables if table.rows]
         for table in filled:
-            table.save(self.folder / f"{prefix}{table.name}.csv")
-            write_text(self.folder / f"{prefix}{table.name}.tex", latex(table))
+            table.save(self._path(f"{prefix}{table.name}.csv"))
+            write_text(self._path(f"{prefix}{table.name}.tex"), latex(table))
         return filled
 
     def figures(self, prefix: str, drawn: Iterable[tuple[str, Figure]]) -> dict[str, dict[str, Any]]:
@@ -45,7 +57,7 @@ class Exports:
             for name, figure in drawn:
                 figure.savefig(buffer := io.BytesIO(), format="png")
                 figure.set_layout_engine("none")  # It is laid out now, and that takes half of the time.
-                save_figure(figure, self.folder / f"{prefix}{name}.pdf")
+                save_figure(figure, self._path(f"{prefix}{name}.pdf"))
                 pictures[name] = {
                     "png": base64.b64encode(buffer.getvalue()).decode(),
                     "inches": figure.get_figwidth(),
@@ -56,7 +68,6 @@ class Exports:
 def write_report(paths: Sequence[Path]) -> Path:
     """Report on these runs and sweeps, into the first."""
     groups, exports = group_runs(_finished_runs(paths)), Exports(paths[0] / "report")
-    summary = sweep_table(groups)
     ranked = sorted(groups, key=lambda group: -max(map(_merit, group.results)))
     page = {
         "title": paths[0].name,
@@ -64,7 +75,7 @@ def write_report(paths: Sequence[Path]) -> Path:
         "notes": list(
             dict.fromkeys(note for group in groups for note in group.runs[0].read_config()["run"]["notes"])
         ),
-        "tables": exports.tables("", [summary, comparison.paired_table(groups)]),
+        "tables": exports.tables("", [*summary_tables(groups), comparison.paired_table(groups)]),
         "figures": exports.figures("", comparison.draw(groups)),
         "sections": [
             _section(group, number, group in ranked[:MOST_DETAILED], exports)
@@ -104,8 +115,11 @@ def _section(group: Group, number: int, detailed: bool, exports: Exports) -> dic
     run, results = max(zip(group.runs, group.results, strict=True), key=lambda pair: _merit(pair[1]))
     config, probes = run.read_config(), run.read_probes()
     prefix = "{}_{}_".format(number, re.sub(r"\W+", "_", config["model"]["name"]))
-    probed = probes_of(
-        [r for r in group.results if any(key.startswith("probe/") for key in r)] or [results], probes
+    probed = pooled(
+        [
+            (results, probes),
+            *((r, one.read_probes()) for one, r in zip(group.runs, group.results, strict=True) if one != run),
+        ]
     )
     section = {
         "label": group.label,

@@ -16,10 +16,8 @@ PANELS_ACROSS = 3
 
 
 def draw(folder: RunFolder, results: Mapping[str, float]) -> Iterator[tuple[str, Figure]]:
-    for probed in probes_of([results], folder.read_probes()):
-        systems, measures = probed.layout()
-        if measures := [m for m in measures if any(probed.estimate(system, m) for system in systems)]:
-            yield f"{probed.name}_by_layer", _by_layer(probed, systems, measures)
+    for probed in probes_of(results, folder.read_probes()):
+        yield from by_layer(probed)
     curves: dict[str, dict[str, dict[int, list[tuple[float, float]]]]] = {}
     for row in read_history(folder.metrics):
         for key, value in row.items():
@@ -35,6 +33,12 @@ def draw(folder: RunFolder, results: Mapping[str, float]) -> Iterator[tuple[str,
             for number, points in layers.items():
                 axes.plot(*zip(*points, strict=True), marker=".", label=f"layer {number}", **line(number - 1))
         yield f"{name}_by_epoch", _with_legend(figure)
+
+
+def by_layer(probed: Probed) -> Iterator[tuple[str, Figure]]:
+    systems, measures = probed.layout()
+    if measures := [m for m in measures if any(probed.estimate(system, m) for system in systems)]:
+        yield f"{probed.name}_by_layer", _by_layer(probed, systems, measures)
 
 
 def _by_layer(probed: Probed, systems: Sequence[str], measures: Sequence[str]) -> Figure:

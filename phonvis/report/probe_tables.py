@@ -105,9 +105,21 @@ def _count(measure: str) -> str:
     return "".join(measure.rpartition("/")[:2]) + "items"
 
 
-def probes_of(results: Sequence[Mapping[str, float]], details: Mapping[str, Any]) -> list[Probed]:
-    return [
-        Probed(name.removeprefix("probe_"), results, content)
-        for name, content in details.items()
-        if name.startswith("probe_")
-    ]
+def probes_of(results: Mapping[str, float], details: Mapping[str, Any]) -> list[Probed]:
+    return pooled([(results, details)])
+
+
+def pooled(runs: Sequence[tuple[Mapping[str, float], Mapping[str, Any]]]) -> list[Probed]:
+    """The first run's probes, each with the other seeds that it was run on in the same way."""
+    probed = []
+    for name, first in runs[0][1].items():
+        alike = [
+            (results, details[name])
+            for results, details in runs
+            if name in details and details[name]["basis"] == first["basis"]
+        ]
+        notes = [note for note in first["notes"] if all(note in other["notes"] for _, other in alike)]
+        probed.append(
+            Probed(name.removeprefix("probe_"), [results for results, _ in alike], first | {"notes": notes})
+        )
+    return probed

@@ -2,13 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from phonvis.data.delimited import write_cells
 from phonvis.metrics.retrieval import CUTOFFS
-from phonvis.runs.sweep import Group
 
 DIRECTIONS = {
     "": "caption to image",
@@ -17,16 +16,12 @@ DIRECTIONS = {
     "from_pixels/": "from pixels",
 }
 CONCEPTS_NOTE = "Retrieval from concepts is given each image's own labels. It does not compare with pixels."
-HEADLINES = {
-    "val/recall_at_5": "val R@5",
-    "test/recall_at_1": "test R@1",
-    "test/recall_at_5": "test R@5",
-    "test/recall_at_10": "test R@10",
-    "all/discovery/accuracy": "accuracy",
-    "all/discovery/f1": "discovery F",
-    "all/segmentation/token_f1": "token F",
-    "test/from_concepts/recall_at_10": "R@10 from concepts",
-    "test/from_pixels/recall_at_10": "R@10 from pixels",
+DISCOVERY = {
+    "accuracy": "accuracy",
+    "recall": "recall",
+    "precision": "precision",
+    "f1": "F",
+    "iou": "word IoU",
 }
 
 
@@ -47,10 +42,6 @@ class Table:
 
 def rate(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
-
-
-def mean_and_sd(spread: tuple[float, float | None] | None) -> str:
-    return " ± ".join(rate(value) for value in spread or () if value is not None)
 
 
 def retrieval_table(figures: Mapping[str, float]) -> Table:
@@ -81,19 +72,12 @@ def retrieval_table(figures: Mapping[str, float]) -> Table:
 
 
 def discovery_table(figures: Mapping[str, float]) -> Table:
-    names = {
-        "accuracy": "accuracy",
-        "recall": "recall",
-        "precision": "precision",
-        "f1": "F",
-        "iou": "word IoU",
-    }
-    table = Table("Word discovery", ["rows", "labels", "utterances", *names.values()], [])
+    table = Table("Word discovery", ["rows", "labels", "utterances", *DISCOVERY.values()], [])
     for split in _splits(figures, "discovery"):
         for system, label in (("", "this model"), ("all_null/", "all NULL"), ("random/", "random")):
             at = f"{split}/discovery/{system}"
             count = f"{figures[f'{at}utterances']:,.0f}"
-            table.rows.append([split, label, count, *(rate(figures[at + name]) for name in names)])
+            table.rows.append([split, label, count, *(rate(figures[at + name]) for name in DISCOVERY)])
     return table
 
 
@@ -132,34 +116,3 @@ def is_near_chance(figures: Mapping[str, float]) -> bool:
                 error = math.sqrt(chance * (1 - chance) / figures[f"{at}gallery_size"])
                 return figures[f"{at}recall_at_{k}"] < chance + max(3 * error, min(chance, 0.1))
     return False
-
-
-def sweep_table(groups: Sequence[Group]) -> Table:
-    keys = [key for key in HEADLINES if any(group.spread(key) for group in groups)]
-    rows = [
-        [
-            *("" if value is None else str(value) for value in group.settings.values()),
-            str(len(group.runs)),
-            *(mean_and_sd(group.spread(k)) for k in keys),
-        ]
-        for group in groups
-    ]
-    table = Table(
-        "Summary: mean ± sd over seeds",
-        [*groups[0].settings, "runs", *map(HEADLINES.__getitem__, keys)],
-        rows,
-    )
-    galleries = {
-        f"{key.partition('/')[0]} {results[key.rpartition('/')[0] + '/gallery_size']:,.0f}": None
-        for key in keys
-        for group in groups
-        for results in group.results
-        if "recall_at" in key and key in results
-    }
-    if galleries:
-        table.notes.append(f"Gallery sizes: {', '.join(galleries)}. Chance at k is k over the size.")
-    if any("from_concepts" in key for key in keys):
-        table.notes.append(CONCEPTS_NOTE)
-    if all(len(group.runs) == 1 for group in groups):
-        table.notes.append("One run each, so there is no sd. Add seed=1,2,3 for one.")
-    return table

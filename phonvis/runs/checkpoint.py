@@ -35,6 +35,7 @@ class Card:
     schema: Schema
     fingerprint: str
     fitted: Tensor  # The `row_keys` of the rows that were fitted on.
+    word_counts: dict[str, int]  # In those rows, for the probes.
 
     def untrained(self) -> Model:
         return models.build(self.model, self.schema, self.seed)
@@ -47,6 +48,12 @@ class Saved:
     path: Path
     epoch: int  # How many epochs it has had.
     step: int
+    cut_short: bool  # Whether its last epoch was.
+
+    @property
+    def folder(self) -> RunFolder:
+        """Its run's, unless it has been moved out."""
+        return RunFolder(self.path.absolute().parent.parent)
 
     def untrained(self) -> Model:
         """The model as it began: its first weights, with the buffers that it took from the data."""
@@ -80,7 +87,9 @@ def load(path: Path) -> Saved:
     saved = Card(**card)
     model = saved.untrained()
     model.load_state_dict(content["state_dict"])
-    return Saved(model.eval(), saved, path, content["epoch"] + 1, content["global_step"])
+    return Saved(
+        model.eval(), saved, path, content["epoch"] + 1, content["global_step"], content["cut_short"]
+    )
 
 
 class Checkpointer(Checkpoint):
@@ -114,6 +123,7 @@ class Checkpointer(Checkpoint):
 
     def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
         checkpoint["phonvis"] = {"format": FORMAT, **asdict(self.card)}
+        checkpoint["cut_short"] = not trainer.is_last_batch
 
     def state_dict(self) -> dict[str, Any]:
         return {"best_merit": self.best_merit}

@@ -1,15 +1,20 @@
 """Where each file of a run lies."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
+from filelock import FileLock, Timeout
 
 from phonvis.data.delimited import read_text
 from phonvis.errors import UserError
 from phonvis.files import write_json, write_text
+
+RUN_FILES = ("config.yaml", "results.json", "metrics.csv", "alignments.tsv", "lexicon.tsv", "checkpoints")
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,19 @@ class RunFolder:
         if self.started or self.finished or self.jobs():
             resume = f", or go on with resume={self.path}" if self.started and not self.finished else ""
             raise UserError(f"{self.path} already holds a run. Choose another output_dir{resume}.")
+        if taken := [name for name in RUN_FILES if (self.path / name).exists()]:
+            raise UserError(f"A run would overwrite {self.path / taken[0]}. Choose another output_dir.")
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the only job that trains into this folder."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise UserError(f"Another job is training into {self.path}. Choose another output_dir.") from None
+        with held:
+            yield
 
     def read_config(self) -> dict[str, Any]:
         if not self.started:
@@ -71,9 +89,10 @@ class RunFolder:
 
     def reopen(self) -> None:
         """Make a finished run an unfinished one, with no trace of the figures of its old best epoch."""
-        for pattern in ("results.json", "details/*.json", "tables/*.csv", "figures/*.png"):
-            for stale in self.path.glob(pattern):
-                stale.unlink()
+        (self.path / "results.json").unlink(missing_ok=True)
+        for name in (name.removeprefix("probe_") for name in self.read_probes()):
+            for stale in (f"details/probe_{name}.json", f"tables/{name}.csv", f"figures/{name}_by_layer.png"):
+                (self.path / stale).unlink(missing_ok=True)
 
     def read_details(self, name: str) -> Any:
         """What a task left for reports under this name, or None."""

@@ -1,6 +1,7 @@
 """Runs that differ only in their seed, taken together."""
 
 import json
+import logging
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +13,10 @@ from phonvis.data.delimited import write_rows
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RunFolder
 
-NOT_SETTINGS = ("seed", "output_dir", "resume", "launch", "run", "logger", "probes", "similarity")
+log = logging.getLogger(__name__)
+
+NOT_SETTINGS = ("seed", "output_dir", "resume", "launch", "run", "logger", "probes")
+PLACES = [key for key in PATH_KEYS if key.startswith("data.")]
 
 
 @dataclass(frozen=True)
@@ -50,17 +54,22 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | None = None) -> list[Group]:
-    """Group finished runs by their settings. `results` stand in for the runs' own."""
-    configs = [run.read_config() for run in runs]
-    settings = [
-        dict(flatten({k: v for k, v in config.items() if k not in NOT_SETTINGS})) for config in configs
-    ]
-    for setting in settings:  # Probing after each epoch changes nothing that is learned.
-        for key in [key for key in setting if key.startswith("callbacks.probes")]:
-            del setting[key]
-    members = defaultdict(list)
-    for index, setting in enumerate(settings):
-        members[json.dumps(setting, sort_keys=True)].append(index)
+    """Group finished runs by their settings and their data. `results` stand in for the runs' own."""
+    configs, settings = [run.read_config() for run in runs], []
+    members: dict[str, list[int]] = defaultdict(list)
+    for index, config in enumerate(configs):
+        # Probing after each epoch changes nothing that is learned.
+        setting = {
+            k: v
+            for k, v in flatten(config)
+            if k.partition(".")[0] not in NOT_SETTINGS and not k.startswith("callbacks.probes")
+        }
+        settings.append(setting := setting | {"data.content": config["run"]["fingerprint"][:8]})
+        alike = members[json.dumps({k: v for k, v in setting.items() if k not in PLACES}, sort_keys=True)]
+        if twins := [runs[other] for other in alike if configs[other]["seed"] == config["seed"]]:
+            log.warning(f"{runs[index].path} repeats {twins[0].path}, seed and all, and is left out.")
+        else:
+            alike.append(index)
     typed = [key for config in configs for key in config["run"]["typed"]]
     distinct = [settings[indices[0]] for indices in members.values()]
 
@@ -95,7 +104,8 @@ def _telling_keys(settings: Sequence[dict[str, Any]], typed: Sequence[str]) -> l
         return len({str([setting.get(key) for key in keys]) for setting in settings})
 
     keys = [key for key in dict.fromkeys(["model.name", "data.name", *typed]) if kinds([key]) > 1]
-    for key in dict.fromkeys(key for setting in settings for key in setting):
+    others = dict.fromkeys(key for setting in settings for key in setting)
+    for key in sorted(others, key=lambda key: key == "data.content"):
         if kinds([*keys, key]) > kinds(keys):
             keys.append(key)
     return keys

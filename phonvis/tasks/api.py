@@ -62,11 +62,12 @@ def probe(
     output_dir: str | Path | None = None,
 ) -> dict[str, float]:
     """Run the three probes, or your own, and add their figures to the run folder."""
-    checkpoint, changes, target = _places(run, data, output_dir)
-    file = Path(similarity).expanduser() if similarity else probing.ratings_of_run(checkpoint)
-    ratings = read_ratings(file) if file else None
+    ratings = read_ratings(Path(similarity).expanduser()) if similarity else None
     chosen = build_all(compose("phon_gru", "scenes", {})["probes"]) if probes is None else probes
-    return probing.probe(reopen(checkpoint, changes, target), chosen, ratings).figures
+    opened = reopen(*_places(run, data, output_dir))
+    if not ratings and "similarity" in chosen:
+        ratings = probing.last_ratings(opened)
+    return probing.probe(opened, chosen, ratings).figures
 
 
 def _places(

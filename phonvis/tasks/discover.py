@@ -11,7 +11,8 @@ from sklearn.metrics import auc, roc_curve
 from phonvis.data.batching import Rows
 from phonvis.data.corpus import NULL, SPLITS, Utterance, spell
 from phonvis.data.datamodule import DataModule
-from phonvis.metrics.discovery import Discovery, run_ends
+from phonvis.data.schema import Schema
+from phonvis.metrics.discovery import Discovery, run_ends, spans
 from phonvis.metrics.segmentation import Segmentation
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.models.base import Outcome
@@ -36,13 +37,19 @@ def discover(model: Aligner, data: DataModule) -> Outcome:
         if 0 < len(scored) < len(aligned):
             log.info(f"{len(aligned) - len(scored):,} rows have no {kind}, and are left out of those scores.")
     if with_gold:
-        outcome.add(_score_labels(with_gold))
+        outcome.add(_score_labels(with_gold, rows.schema))
         outcome.details["roc"] = _roc(with_gold)
     for split in ("all", *SPLITS):
         if part := [(u, a) for u, a in with_words if split in ("all", u.split)]:
             metric = Segmentation()
             metric.update(*zip(*((u.phones, a.word_ends, u.word_ends) for u, a in part), strict=True))
             outcome.add(Outcome({**metric.compute(), "utterances": len(part)}), f"{split}/segmentation/")
+    if with_words:
+        pairs = [(set(spans(a.word_ends)), set(spans(u.word_ends or ()))) for u, a in with_words]
+        outcome.details["segmentation"] = Rows([u for u, _ in with_words], rows.schema).identity() | {
+            "right": [len(found & due) for found, due in pairs],
+            "words": [len(found) + len(due) for found, due in pairs],
+        }
     outcome.tables["alignments"] = alignment_table(data.corpus.utterances, rows, alignments), ()
     outcome.tables["lexicon"] = lexicon(rows.utterances, alignments), COLUMNS
     return outcome
@@ -65,7 +72,7 @@ def alignment_table(
         row["id"] = u.id
         row["phones"] = row.get("phones") or spell(u.phones or (), u.word_ends)
         if set(row.get("concepts", "").split()) != set(u.concepts or ()):
-            row["concepts"] = " ".join(u.concepts or ())
+            row["concepts_used" if row.get("concepts") else "concepts"] = " ".join(u.concepts or ())
         alignment = found.get(u.id)
         row["predicted"] = " ".join(label_names(u, alignment.labels)) if alignment else ""
         row["segmented"] = spell(u.phones or (), alignment.word_ends) if alignment else ""
@@ -73,7 +80,7 @@ def alignment_table(
     return table
 
 
-def _score_labels(aligned: Aligned) -> Outcome:
+def _score_labels(aligned: Aligned, schema: Schema) -> Outcome:
     chance = np.random.default_rng(0)
     systems = {
         "": [a.labels for _, a in aligned],
@@ -89,17 +96,8 @@ def _score_labels(aligned: Aligned) -> Outcome:
                 outcome.add(Outcome(metric.over(part)), f"{split}/discovery/{system}")
         if not system:
             by_row = {name: metric.by_utterance()[name].tolist() for name in ("recall", "precision")}
-            outcome.details["discovery"] = {
-                "id": [u.id for u in utterances],
-                "group": _groups(utterances),
-                **by_row,
-            }
+            outcome.details["discovery"] = Rows(utterances, schema).identity() | by_row
     return outcome
-
-
-def _groups(utterances: Sequence[Utterance]) -> list[int]:
-    numbers: dict[str, int] = {}
-    return [numbers.setdefault(u.group, len(numbers)) for u in utterances]
 
 
 def _roc(aligned: Aligned) -> dict[str, Any]:

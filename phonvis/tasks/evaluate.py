@@ -21,13 +21,25 @@ log = logging.getLogger(__name__)
 
 
 def held_out(saved: Saved, data: DataModule, names: Sequence[str] = ("val", "test")) -> list[str]:
-    """The splits that can give retrieval figures: those with no row that the model was fitted on."""
+    """The splits that can give retrieval figures: those that the model was not fitted on.
+
+    An image that it has seen rules a split out. An utterance without one may just be something often said.
+    """
     splits = []
     for split in names:
-        if fitted := saved.fitted_among(data.rows(split).utterances):
-            log.info(f"No held-out figures for {split}: the model was fitted on {fitted:,} of its rows.")
-        elif len(data.rows(split)):
+        rows = data.rows(split).utterances
+        images, repeated = saved.fitted_among(u for u in rows if u.image), saved.fitted_among(rows)
+        if images or repeated > len(rows) / 2:
+            what = "have the name of an image" if images else "repeat an utterance"
+            log.info(
+                f"No held-out figures for {split}: {repeated:,} of its rows {what} that it was fitted on."
+            )
+        elif rows:
             splits.append(split)
+            if repeated:
+                log.warning(
+                    f"{repeated:,} of {len(rows):,} {split} rows repeat a row that the model was fitted on."
+                )
     return splits
 
 
@@ -53,5 +65,5 @@ def save(outcome: Outcome, folder: RunFolder, replaces: tuple[str, ...] = ()) ->
     for name, (rows, columns) in outcome.tables.items():
         write_rows(folder.path / f"{name}.tsv", rows, columns)
     kept = {key: value for key, value in folder.read_results().items() if not key.startswith(replaces)}
-    save_figures(folder, kept | outcome.figures)
+    save_figures(folder, kept | outcome.figures, outcome.details)
     folder.write_results(kept | outcome.figures)

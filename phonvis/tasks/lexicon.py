@@ -9,6 +9,7 @@ from phonvis.metrics.discovery import spans
 from phonvis.models.aligner import Alignment
 
 COLUMNS = ("concept", "phones", "count", "confidence", "example_id", "example")
+DOUBT = 8
 Word = tuple[str, ...]
 
 
@@ -23,9 +24,9 @@ def named_words(utterance: Utterance, alignment: Alignment) -> Iterator[tuple[st
 def lexicon(utterances: Sequence[Utterance], alignments: Sequence[Alignment]) -> list[dict[str, Any]]:
     """The entries, most confident first.
 
-    confidence = 2n / (a + b + 2), where the model gave the string to the concept in n utterances, a have the
-    concept, and b contain the string. That is Dice's coefficient, held down where there is little to go on.
-    An utterance that is repeated counts once.
+    confidence = 2n / (a + b + DOUBT), where the model gave the string to the concept in n utterances, a
+    have the concept, and b contain the string. That is Dice's coefficient, held down where there is little to
+    go on. An utterance that is repeated counts once.
     """
     counts: Counter[tuple[str, Word]] = Counter()
     examples: dict[tuple[str, Word], tuple[Utterance, Alignment]] = {}
@@ -42,7 +43,7 @@ def lexicon(utterances: Sequence[Utterance], alignments: Sequence[Alignment]) ->
     with_word = _containing({word for _, word in counts}, {u.phones or () for u in utterances})
     entries = []
     for (concept, word), count in counts.items():
-        confidence = 2 * together[concept, word] / (with_concept[concept] + with_word[word] + 2)
+        confidence = 2 * together[concept, word] / (with_concept[concept] + with_word[word] + DOUBT)
         utterance, alignment = examples[concept, word]
         example = spell(utterance.phones or (), alignment.word_ends)
         entries.append((concept, " ".join(word), count, round(confidence, 4), utterance.id, example))

@@ -1,6 +1,7 @@
 """A saved model's output for a table of new utterances, as files."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,16 @@ from phonvis.data.corpus import NULL, SPLITS, Utterance, spell
 from phonvis.data.datamodule import DataModule
 from phonvis.data.delimited import write_cells, write_rows
 from phonvis.data.readers.table import typed_concepts
-from phonvis.data.schema import Needs
 from phonvis.errors import UserError
 from phonvis.files import replacing, write_text
 from phonvis.models.aligner import Aligner, Alignment
+from phonvis.tasks.compatible import check_symbols
 from phonvis.tasks.discover import alignment_table
-from phonvis.tasks.reopen import INHERITED, bring_data, check_symbols
+from phonvis.tasks.reopen import INHERITED, bring_data
 from phonvis.tasks.trained import Trained
 
 
-def read_input(trained: Trained, path: Path, changes: Mapping[str, Any]) -> DataModule:
+def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns: bool) -> DataModule:
     """Read a table as the run's own data was read, but with no splits drawn and no images unless needed."""
     settings = {key: trained.saved.card.data[key] for key in INHERITED}
     settings |= {
@@ -34,7 +35,7 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any]) -> Data
     if settings["concepts"] != "imagenet":
         settings["backbone"] = None
     data = bring_data(
-        trained.saved, settings, Needs(trained.schema.unit, concepts=trained.model.needs.concepts)
+        trained.saved, settings, replace(trained.model.needs, features=False, concepts=aligns, splits=())
     )
     if not data.utterances(*SPLITS):
         raise UserError(f"{path} has no row with phones.")

@@ -1,25 +1,32 @@
 """Probing a saved model."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
+from phonvis.data.cache import digest
 from phonvis.data.corpus import Ratings
+from phonvis.data.ratings import read_ratings
 from phonvis.errors import UserError
 from phonvis.models.base import Outcome
 from phonvis.probes.base import Material, Probe, Unsupported, halves, run_probe
+from phonvis.probes.similarity import SimilarityProbe
 from phonvis.report.probe_tables import probes_of
-from phonvis.runs.folder import RunFolder
 from phonvis.tasks.evaluate import save
 from phonvis.tasks.reopen import Reopened, best_device
 
 log = logging.getLogger(__name__)
 
 
-def ratings_of_run(run: Path) -> Path | None:
-    """The ratings file that a run was trained with, if it is still there."""
-    name = RunFolder(run).started and RunFolder(run).read_config().get("similarity")
-    return Path(name) if name and Path(name).is_file() else None
+def last_ratings(run: Reopened) -> Ratings | None:
+    """Those that the run was last probed or trained with. Probing without them would erase their figures."""
+    own = run.saved.folder
+    probed = (run.target or own).read_details("probe_similarity")
+    name = probed["ratings"] if probed else own.started and own.read_config().get("similarity")
+    if name and not Path(name).is_file():
+        raise UserError(f"The run's ratings, {name}, are gone. Give similarity=FILE, or similarity=null.")
+    return read_ratings(Path(name)) if name else None
 
 
 def probe(run: Reopened, probes: Mapping[str, Probe], ratings: Ratings | None) -> Outcome:
@@ -38,22 +45,36 @@ def probe(run: Reopened, probes: Mapping[str, Probe], ratings: Ratings | None) -
         notes.append(f"The corpus lacks a val or a test split, so two halves of {split} stand in for them.")
     if saved.fitted_among([*fit.utterances, *test.utterances]):
         notes.append("The model was fitted on rows that are probed here.")
-    material = Material(data.rows(*data.fitted_splits), fit, test, ratings or data.corpus.ratings)
+    ratings = ratings or data.corpus.ratings
+    material = Material(fit, test, Counter(saved.card.word_counts), ratings)
     for name, one in probes.items():
         try:
             findings = run_probe(one, model, material, untrained)
         except Unsupported as cause:
             log.info(f"The {name} probe is skipped: {cause}.")
             continue
-        outcome.add(Outcome(findings.figures), f"probe/{name}/")
-        outcome.details[f"probe_{name}"] = {
+        rated = ratings if isinstance(one, SimilarityProbe) else None
+        settings = {
+            key: value
+            for key, value in vars(one).items()
+            if isinstance(value, int | float | str | list | dict)
+        }
+        details = {
             "keys": list(findings.figures),  # In the probe's own order, which results.json does not keep.
             "notes": [*findings.notes, *notes],
             "examples": findings.examples,
+            "ratings": str(rated.file) if rated and rated.file else None,
+            "basis": digest(
+                [settings, rated and (rated.pairs, rated.scores)]
+            ),  # Seeds pool only if it is equal.
         }
-    if run.target and outcome.figures:
-        probed = probes_of([outcome.figures], outcome.details)
-        for found in probed:
-            found.table().save(run.target.path / "tables" / f"{found.name}.csv")
-        save(outcome, run.target, replaces=tuple(f"probe/{one.name}/" for one in probed))
+        found = Outcome(
+            {f"probe/{name}/{key}": v for key, v in findings.figures.items()}, {f"probe_{name}": details}
+        )
+        outcome.add(found)
+        if run.target:  # At once, so that a later probe's failure loses nothing.
+            probes_of(found.figures, found.details)[0].table().save(
+                run.target.path / "tables" / f"{name}.csv"
+            )
+            save(found, run.target, replaces=(f"probe/{name}/",))
     return outcome

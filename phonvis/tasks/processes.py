@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from subprocess import PIPE
 from typing import IO, Any, cast
 
@@ -51,8 +52,8 @@ class Environment(LightningEnvironment):
 
 
 @contextmanager
-def followers(count: int, work: Callable[[int], Callable[[], Any]]) -> Iterator[None]:
-    """Run `work(rank)` for ranks 1 to `count`, each in a process of its own, with the cores shared out."""
+def followers(count: int, leader: Environment, work: Callable[[Environment], Any]) -> Iterator[None]:
+    """Run `work` for ranks 1 to `count`, each in a process of its own, with the cores shared out."""
     if not count:
         yield
         return
@@ -65,16 +66,16 @@ def followers(count: int, work: Callable[[int], Callable[[], Any]]) -> Iterator[
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     try:
-        orders = [pickle.dumps(work(rank)) for rank in range(1, count + 1)]
+        orders = [
+            pickle.dumps(partial(work, Environment(rank, leader.main_port))) for rank in range(1, count + 1)
+        ]
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise UserError(
             f"trainer.devices above 1 needs a model and callbacks that pickle: {error}."
         ) from None
     with ExitStack() as stack:
         stack.callback(torch.set_num_threads, threads)
-        stack.callback(
-            lambda: torch.distributed.is_initialized() and torch.distributed.destroy_process_group()
-        )
+        stack.callback(_leave)
         torch.set_num_threads(share)
         # In groups of their own, so that Ctrl-C reaches only rank 0. If it is killed, they lose it and exit.
         processes = [
@@ -100,3 +101,9 @@ def report_ready() -> None:
     sys.stdout.flush()
     os.write(sys.stdout.fileno(), b"\n" + READY)
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _leave() -> None:
+    """Or the next job of a sweep would find this run's processes."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

@@ -1,21 +1,21 @@
 """Bringing a saved model together with data again, and deciding where the new figures may go."""
 
 import logging
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from phonvis.data.corpus import Utterance
+from phonvis.data.cache import file_digests
 from phonvis.data.datamodule import DataModule
-from phonvis.data.features import ImageFeatures
-from phonvis.data.schema import Needs, Schema, count_tokens
-from phonvis.errors import UserError, some
+from phonvis.data.schema import Needs
+from phonvis.errors import UserError
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Saved
 from phonvis.runs.folder import RunFolder
+from phonvis.tasks.compatible import check_features, check_symbols
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +35,8 @@ def best_device() -> torch.device:
 
 
 def data_changes(settings: Mapping[str, Any], typed: Container[str]) -> dict[str, Any]:
-    """What `settings` change in a run's own. Inherited ones count only if `typed`, or if a voice."""
-    return {
-        key: value
-        for key, value in settings.items()
-        if key in typed or key not in INHERITED or (key == "language" and value is not None)
-    }
+    """What `settings` change in a run's own. Inherited ones count only if `typed`."""
+    return {key: value for key, value in settings.items() if key in typed or key not in INHERITED}
 
 
 def bring_data(saved: Saved, settings: Mapping[str, Any], needs: Needs) -> DataModule:
@@ -56,15 +52,17 @@ def bring_data(saved: Saved, settings: Mapping[str, Any], needs: Needs) -> DataM
 def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> Reopened:
     """Load a checkpoint and its data, with `changes` to the data's settings. A `name` there starts afresh."""
     saved = checkpoint.load(path)
-    card, own = saved.card, RunFolder(saved.path.absolute().parents[1])
+    card, own = saved.card, saved.folder
     settings = dict(card.data)
+    if own.started and (config := own.read_config())["run"]["fingerprint"] == card.fingerprint:
+        settings = config["data"]  # It knows where the data has moved since.
     if "name" in changes:
         settings = {key: settings[key] for key in INHERITED}
     data = bring_data(saved, settings | {"inventory": None} | dict(changes), saved.model.needs)
     same = data.fingerprint() == card.fingerprint
     if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
         target = RunFolder(output_dir)
-        _claim(target, {"checkpoint": str(saved.path.resolve()), "fingerprint": data.fingerprint()})
+        _claim(target, {"checkpoint": file_digests([saved.path])[0], "fingerprint": data.fingerprint()})
     elif not same:
         what = "This is other data than" if changes else "The data has changed since"
         raise UserError(
@@ -79,6 +77,7 @@ def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> R
         target = None
     if not same:
         log.info("This is not the data that the model was trained on.")
+        data.undraw_splits()
         check_features(card.schema, data.features)
         check_symbols(card.schema, data.corpus.utterances)
     return Reopened(saved, data, target)
@@ -93,29 +92,3 @@ def _claim(folder: RunFolder, source: dict[str, str]) -> None:
             )
         folder.check_unused()
         folder.write_details({"source": source})
-
-
-def check_features(schema: Schema, features: ImageFeatures | None) -> None:
-    if not schema.feature_size or features is None:
-        return
-    trained, given = (name or "an .npz" for name in (schema.backbone, features.backbone))
-    if features.size != schema.feature_size or (schema.backbone and features.backbone and trained != given):
-        raise UserError(
-            f"The model was trained on {schema.feature_size} features from {trained}, and these are "
-            f"{features.size} from {given}. Set data.backbone or data.features to match."
-        )
-    if trained != given:
-        log.warning(
-            f"Training used features from {trained}, and these are from {given}: both must be one network's."
-        )
-
-
-def check_symbols(schema: Schema, utterances: Sequence[Utterance]) -> None:
-    counts = count_tokens(utterances, schema.unit, schema.language)
-    unknown = [symbol for symbol, _ in counts.most_common() if symbol not in schema.vocabulary.ids]
-    share = sum(counts[symbol] for symbol in unknown) / max(1, counts.total())
-    what = f"{share:.1%} of the {schema.unit} are unknown to the model: {some(unknown, 8)}."
-    if schema.unit == "phones" and share > 0.5:
-        raise UserError(f"{what} Transcribe them as its training data was, with {some(schema.symbols, 8)}.")
-    if unknown:
-        log.warning(what)

@@ -13,6 +13,8 @@ from phonvis.data.batching import Rows
 from phonvis.data.datamodule import DataModule
 from phonvis.data.features import ImageFeatures
 from phonvis.data.schema import FIRST
+from phonvis.data.splits import MAX_LOST
+from phonvis.errors import some
 from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Outcome
@@ -63,14 +65,25 @@ def _from_concepts(model: Aligner, rows: Rows) -> Outcome:
 
 def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Rows) -> Outcome:
     """Match the concepts that an utterance seems to name with those that an image seems to show."""
+    lost = [u.image or u.origin for u in test.utterances if u.image not in features.rows]
+    if lost:
+        too_many = len(lost) > MAX_LOST * len(test)
+        effect = (
+            "So there is no retrieval from pixels." if too_many else "Retrieval from pixels leaves them out."
+        )
+        log.warning(
+            f"{len(lost):,} of {len(test):,} test rows have no image features: {some(lost, 3)}. {effect}"
+        )
+        if too_many:
+            return Outcome()
     train, test = (
         r.select(i for i, u in enumerate(r.utterances) if u.image in features.rows) for r in (train, test)
     )
     sets = _encoded(train, concepts_by_group(train))
     images = Counter(index for ids in sets for index in ids.tolist())
     ids = sorted(index for index, count in images.items() if index >= FIRST and count >= LEAST_IMAGES)
-    if not ids or not len(test):
-        log.info("No retrieval from pixels: too few train or test images have features.")
+    if not ids:
+        log.info("No retrieval from pixels: too few train images have features.")
         return Outcome()
     labels = counts(sets, len(train.schema.concepts))[:, ids]
     parts = (slice(start, start + IMAGES_AT_ONCE) for start in range(0, len(sets), IMAGES_AT_ONCE))

@@ -1,6 +1,7 @@
 """Training, from a corpus to a finished run folder."""
 
 import logging
+import math
 import platform
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pytorch_lightning import Callback
+from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 
 from phonvis import models
@@ -27,6 +28,8 @@ from phonvis.runs.sweep import flatten
 from phonvis.tasks.evaluate import save, score
 from phonvis.tasks.processes import Environment, followers, report_ready
 from phonvis.tasks.trainer import make_trainer
+
+log = logging.getLogger(__name__)
 
 LIBRARIES = ("phonvis", "torch", "pytorch-lightning", "timm", "phonemizer", "numpy")
 Tracker = Callable[[], AbstractContextManager[Logger | None]]
@@ -81,46 +84,81 @@ def train(
     trainer = make_trainer(config, callbacks, place := Environment())
     data = prepare(config, trainer.num_devices)
     fitted = data.rows(*data.fitted_splits)
-    keys = torch.from_numpy(row_keys(fitted.utterances))
+    keys, words = torch.from_numpy(row_keys(fitted.utterances)), dict(data.word_counts())
     card = checkpoint.Card(
-        config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys
+        config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys, words
     )
     if resume and config["run"]["fingerprint"] != card.fingerprint:
         raise UserError(f"The data has changed since {folder.path} began. Restore it, or start a new run.")
-    last = checkpoint.load(folder.last) if resume and folder.last.exists() else None
-    model = last.model.train() if last else card.untrained()
-    if not last:
-        torch.manual_seed(card.seed)
-        model.initialise(fitted)
-    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-    about = {"fingerprint": card.fingerprint, "versions": versions | {"espeak": data.schema.espeak}}
-    if resume:
-        folder.reopen()
-    folder.write_config(
-        {**config, "run": {"typed": [], **config.get("run", {}), **about, "notes": data.corpus.notes}}
+    with folder.claimed():
+        if not resume:
+            folder.check_unused()  # Another job may have come and gone while the data was prepared.
+        last = checkpoint.load(folder.last) if resume and folder.last.exists() else None
+        goes_on = last is None or _goes_on(last, trainer)
+        model = last.model.train() if last else card.untrained()
+        if not last:
+            torch.manual_seed(card.seed)
+            model.initialise(fitted)
+        if resume and goes_on:
+            folder.reopen()
+        folder.write_config(
+            {**config, "run": {"typed": [], **config.get("run", {}), **_provenance(data, card)}}
+        )
+        if folder.finished:
+            return folder.read_results()
+        with tracker() as extra:
+            trainer.loggers = [
+                History(folder.metrics, last.epoch if last else 0),
+                *([extra] if extra else []),
+            ]
+            trainer.callbacks.append(saver := checkpoint.Checkpointer(folder, card))  # type: ignore[attr-defined]
+            start = last.path if last else None
+            work = partial(_follow, config, model, callbacks, saver, start)
+            if goes_on:
+                with followers(trainer.num_devices - 1, place, work):
+                    trainer.fit(model, datamodule=data, ckpt_path=start, weights_only=True)
+            return _finish(folder, data, trainer)
+
+
+def _goes_on(last: checkpoint.Saved, trainer: Trainer) -> bool:
+    """Whether a resumed run has anything left to train."""
+    epochs, steps = (
+        limit if limit and limit > 0 else math.inf for limit in (trainer.max_epochs, trainer.max_steps)
     )
+    if epochs < last.epoch or steps < last.step:
+        raise UserError(
+            f"The run has had {last.epoch} epochs and {last.step} steps. Give the trainer no lower limit."
+        )
+    left = last.epoch < epochs and last.step < steps and not getattr(last.model, "converged", False)
+    if left and last.cut_short:
+        raise UserError(
+            "This run was told to stop in the middle of an epoch, and cannot go on. Start a new one."
+        )
+    return left
 
-    with tracker() as extra:
-        trainer.loggers = [History(folder.metrics, last.epoch if last else 0), *([extra] if extra else [])]
-        trainer.callbacks.append(saver := checkpoint.Checkpointer(folder, card))  # type: ignore[attr-defined]
-        start = last.path if last else None
 
-        def follower(rank: int) -> Callable[[], None]:
-            return partial(
-                _follow, config, model, callbacks, saver, start, Environment(rank, place.main_port)
-            )
+def _provenance(data: DataModule, card: checkpoint.Card) -> dict[str, Any]:
+    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    return {
+        "fingerprint": card.fingerprint,
+        "versions": versions | {"espeak": data.schema.espeak},
+        "notes": data.corpus.notes,
+    }
 
-        if not getattr(model, "converged", False):
-            with followers(trainer.num_devices - 1, follower):
-                trainer.fit(model, datamodule=data, ckpt_path=start, weights_only=True)
-        best = checkpoint.load(folder.best)
-        outcome = score(best, data, trainer.strategy.root_device)
-        outcome.figures["best_epoch"] = best.epoch
-        # Apart from the curves, whose last point need not be the best epoch.
-        final = {f"best/{k}" if k in model.figures else k: value for k, value in outcome.figures.items()}
-        for logger in trainer.loggers:
-            logger.log_metrics(final, max(trainer.global_step, best.step))
-        save(outcome, folder)
+
+def _finish(folder: RunFolder, data: DataModule, trainer: Trainer) -> dict[str, float]:
+    best = checkpoint.load(folder.best)
+    if not getattr(best.model, "converged", True):
+        log.warning(
+            "The trainer's limit stopped this model before it had converged. Raise trainer.max_epochs."
+        )
+    outcome = score(best, data, trainer.strategy.root_device)
+    outcome.figures["best_epoch"] = best.epoch
+    # Apart from the curves, whose last point need not be the best epoch.
+    final = {"best/" * key.startswith("val/") + key: value for key, value in outcome.figures.items()}
+    for logger in trainer.loggers:
+        logger.log_metrics(final, max(trainer.global_step, best.step))
+    save(outcome, folder)
     return outcome.figures
 
 

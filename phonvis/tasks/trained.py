@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from phonvis.data.batching import Rows
 from phonvis.data.corpus import NULL, Utterance, cut
 from phonvis.data.espeak import parse
 from phonvis.data.features import ImageFeatures, read_npz
-from phonvis.data.readers.table import check_concepts, check_spacing
+from phonvis.data.readers.table import check_concepts, check_spacing, typed_concepts
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import frozen
@@ -22,8 +22,9 @@ from phonvis.models.grounding import Grounding, nearest_images
 from phonvis.probes.base import batch_states
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Saved
+from phonvis.tasks.compatible import check_features, check_symbols
 from phonvis.tasks.discover import label_names
-from phonvis.tasks.reopen import best_device, check_features, check_symbols
+from phonvis.tasks.reopen import best_device
 
 Texts = Sequence[str]
 Phones = Sequence[str | Sequence[str]]
@@ -79,10 +80,18 @@ class Trained:
         texts: Texts | None = None,
         *,
         phones: Phones | None = None,
-        concepts: Sequence[str | Sequence[str]],
+        concepts: Sequence[str | Sequence[str]] | None = None,
+        translations: Texts | None = None,
     ) -> list[Aligned]:
-        """`concepts` has each utterance's labels: a list, or one string with spaces between them."""
-        model, rows = self._as(Aligner), self._rows(texts, phones, concepts)
+        """Each utterance's `concepts` are a list or one string, or else the words of its translation."""
+        if concepts is not None and translations is not None:
+            raise UserError("Give either concepts or translations.")
+        if translations is not None:
+            concepts = [typed_concepts({"translation": text}) for text in _listed(translations)]
+        model = self._as(Aligner)
+        if concepts is None and not model.needs.works_alone:
+            raise UserError(f"{self.saved.card.model['name']} needs concepts= or translations=.")
+        rows = self._rows(texts, phones, concepts)
         return [
             Aligned(
                 u.phones or (),
@@ -94,16 +103,9 @@ class Trained:
             for u, a in zip(rows.utterances, model.align(rows), strict=True)
         ]
 
-    def segment(
-        self,
-        texts: Texts | None = None,
-        *,
-        phones: Phones | None = None,
-        concepts: Sequence[str | Sequence[str]] | None = None,
-    ) -> list[list[tuple[str, ...]]]:
-        """Each utterance's words. Only `segmental` finds any without concepts."""
-        concepts = [()] * len(texts or phones or ()) if concepts is None else concepts
-        return [aligned.words for aligned in self.align(texts, phones=phones, concepts=concepts)]
+    def segment(self, texts: Texts | None = None, **given: Any) -> list[list[tuple[str, ...]]]:
+        """Each utterance's words, from `align`'s arguments. Only `segmental` finds any without concepts."""
+        return [aligned.words for aligned in self.align(texts, **given)]
 
     def embed_rows(self, rows: Rows) -> np.ndarray:
         return self._as(Grounding).embed_captions(rows).cpu().numpy()

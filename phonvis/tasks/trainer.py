@@ -29,6 +29,8 @@ FIXED = {
     "fast_dev_run": False,
     "val_check_interval": None,
     "overfit_batches": 0.0,
+    "limit_val_batches": None,
+    "max_time": None,
     "num_nodes": 1,
     "use_distributed_sampler": False,
 }
@@ -50,12 +52,18 @@ def make_trainer(config: Mapping[str, Any], callbacks: Sequence[Callback], place
             raise UserError(f"trainer.{key} is not an argument of Lightning's Trainer. {suggest(key, known)}")
         if key in ("max_epochs", "max_steps") and not (type(value) is int and (value > 0 or value == -1)):
             raise UserError(f"trainer.{key}={value}: give a whole number above 0, or -1 for no limit.")
+        if key in ("log_every_n_steps", "limit_train_batches") and not (
+            isinstance(value, int | float) and value > 0
+        ):
+            raise UserError(f"trainer.{key}={value}: give a number above 0.")
+    if strays := [callback for callback in callbacks if not isinstance(callback, Callback)]:
+        raise UserError(f"callbacks: {strays[0]!r} is not a Lightning Callback. Give each entry a _target_.")
     if settings.get("strategy", "auto") not in ("auto", "ddp"):
         raise UserError(
             f"trainer.strategy={settings['strategy']}: remove it. trainer.devices above 1 means DDP."
         )
     every = [Reseed(config["seed"]), *([] if place.rank else [EpochLines()]), *callbacks]
-    arguments = {
+    arguments: dict[str, Any] = {
         **FIXED,
         **settings,
         "strategy": "auto",
@@ -66,7 +74,8 @@ def make_trainer(config: Mapping[str, Any], callbacks: Sequence[Callback], place
     try:
         trainer = Trainer(**arguments)
         if trainer.num_devices > 1:  # Buffers change alike in every process, and some change their size.
-            trainer = Trainer(**arguments | {"strategy": DDPStrategy(broadcast_buffers=False)})
+            arguments["strategy"] = DDPStrategy(broadcast_buffers=False)
+            trainer = Trainer(**arguments)
     except Exception as error:  # Lightning raises several kinds, all about these settings.
         raise UserError(f"Lightning refuses the trainer settings: {' '.join(str(error).split())}") from None
     return trainer

@@ -12,14 +12,17 @@ DEPTH = 3
 
 
 class Download:
-    """A folder, a zip (which is unpacked into the cache), or one file that stands for its folder."""
+    """A folder, a zip (unpacked into the cache), or with `or_file` one `given` file in its folder."""
 
-    def __init__(self, path: Path, key: str = "data.path") -> None:
+    def __init__(self, path: Path, key: str = "data.path", or_file: bool = False) -> None:
         if not path.exists():
             raise UserError(f"{key}={path}: no such file or folder. Check the path.")
         self.setting = f"{key}={path}"
         self.root = path if path.is_dir() else _unpack(path) if zipfile.is_zipfile(path) else path.parent
-        self.entries = [path] if path.parent == self.root else []
+        self.given = path if path.parent == self.root else None
+        if self.given and not or_file:
+            raise UserError(f"{self.setting} is a file. Give the folder or the zip, as downloaded.")
+        self.entries: list[Path] = []
         level = [self.root]
         for _ in range(DEPTH):
             found = [entry for folder in level for entry in _list(folder)]

@@ -10,8 +10,10 @@ from phonvis.errors import checked
 
 @checked("data")
 def read(*, path: Path) -> Corpus:
-    download = Download(path)
-    captions = flickr.read_captions(download.require("results_20130124.token", "results.csv", "captions.txt"))
+    download = Download(path, or_file=True)
+    captions = flickr.read_captions(
+        download.given or download.require("results_20130124.token", "results.csv", "captions.txt")
+    )
     corpus = Corpus(captions, download.folders(*flickr.FLICKR30K_IMAGES))
     flickr.apply_lists(corpus, flickr.read_lists(download, flickr.FLICKR30K_LISTS))
     return corpus

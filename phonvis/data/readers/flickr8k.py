@@ -10,8 +10,8 @@ from phonvis.errors import checked
 
 @checked("data")
 def read(*, path: Path) -> Corpus:
-    download = Download(path)
-    captions = flickr.read_captions(download.require("Flickr8k.token.txt", "captions.txt"))
+    download = Download(path, or_file=True)
+    captions = flickr.read_captions(download.given or download.require("Flickr8k.token.txt", "captions.txt"))
     corpus = Corpus(captions, download.folders(*flickr.FLICKR8K_IMAGES))
     flickr.apply_lists(corpus, flickr.read_lists(download, flickr.FLICKR8K_LISTS))
     return corpus

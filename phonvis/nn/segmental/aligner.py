@@ -48,12 +48,6 @@ class SegmentalAligner:
         max_steps: int = 24,
         tolerance: float = 5e-4,
     ) -> None:
-        if not 1 <= max_word_length <= LONGEST_WORD_LIMIT:
-            raise ValueError(f"max_word_length must be 1 to {LONGEST_WORD_LIMIT}, not {max_word_length}")
-        if length_penalty < 0:
-            raise ValueError(f"length_penalty must be 0 or more, not {length_penalty}")
-        if discount <= 0:
-            raise ValueError(f"discount must be above 0, not {discount}")
         self.discount, self.max_steps, self.tolerance = discount, max_steps, tolerance
         lengths = np.arange(1, max_word_length + 1)
         self._damping = np.exp(-length_penalty * lengths**2.0)
@@ -166,7 +160,7 @@ class SegmentalAligner:
 
         utterance = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
         rows = np.concatenate(found)
-        tokens = Tokens(utterance, *rows[:, :-1].T.astype(np.int32), rows[:, -1] * votes[utterance])
+        tokens = Tokens._make([utterance, *rows[:, :-1].T.astype(np.int32), rows[:, -1] * votes[utterance]])
         return Tokens.join([tokens]), links, float(log_weight / (votes @ np.diff(corpus.offsets)))
 
     def _ratios(self, phones: np.ndarray, concepts: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ Damping stops frequent word pairs from becoming words. The bigrams are not dampe
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -147,7 +147,7 @@ def _once_each(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _keep(count: float | np.ndarray, discount: float) -> float | np.ndarray:
+def _keep(count: Any, discount: float) -> Any:
     """Close to `count - discount` for large counts, but never 0: a faint guess can still grow."""
     return count * count / (count + discount)
 
