@@ -1,5 +1,6 @@
 """The entry point. It imports nothing slow until it knows that there is work to do."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if command in ("-h", "--help", "help"):
         print(USAGE)
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every console has the IPA.
+        sys.stdout.reconfigure(errors="backslashreplace")
     from phonvis.cli.console import reporting_errors
     from phonvis.errors import UserError, suggest
 

@@ -19,7 +19,8 @@ DIACRITIC = r"(?:[\u0361\u035c]\p{L}|[\p{M}\p{Lm}\u02de\u02e5-\u02e9])"
 
 def normalise(text: str, language: str | None) -> str:
     """Lower-case, and in English rejoin `dog 's`: eSpeak would spell out capitals and loose pieces."""
-    text = " ".join(unicodedata.normalize("NFC", _lower(text, language)).replace("’", "'").split())
+    # eSpeak would end the text at a NUL.
+    text = " ".join(_lower(text, language).replace("’", "'").replace("\0", " ").split())
     return LOOSE_CLITIC.sub("", text) if language and language.startswith("en") else text
 
 

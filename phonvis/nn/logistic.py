@@ -15,7 +15,7 @@ from phonvis.nn.product import times
 
 ROWS_AT_ONCE = 4096
 CURVATURE = 0.1  # A typical p(1 − p). It only shapes the search, and not the optimum.
-ITERATIONS = 200
+ITERATIONS = 100  # As in scikit-learn.
 
 
 class Classifier(NamedTuple):
@@ -98,7 +98,7 @@ def fit(
 ) -> Classifier:
     """Refit on all rows with the C of the best mean accuracy over `folds`; ties go to the smallest."""
     weights = torch.ones(len(labels), device=labels.device) if weights is None else weights
-    signs, c = labels.float() * 2 - 1, grid[0]
+    signs, c, start = labels.float() * 2 - 1, grid[0], None
     if len(grid) > 1:
         count = int(folds.max()) + 1
         held = torch.arange(count, device=folds.device).repeat(len(grid))
@@ -109,18 +109,21 @@ def fit(
             zip(*(t.split(design.chunk) for t in (labels, folds, weights)), strict=True)
         ):
             right += w @ (((margins(number) + bias > 0) == y[:, None]) & (fold[:, None] == held)).float()
-        c = grid[int((right.view(-1, count) / torch.bincount(folds, weights)).mean(1).argmax())]
-    weight, bias = _solve(design, signs, weights[:, None], torch.tensor([c], device=labels.device))
+        best = int((right.view(-1, count) / torch.bincount(folds, weights)).mean(1).argmax())
+        c, start = grid[best], torch.column_stack([weight, bias]).unflatten(0, (-1, count))[best].mean(0)
+    weight, bias = _solve(design, signs, weights[:, None], torch.tensor([c], device=labels.device), start)
     return Classifier(*design.restore(weight[0], bias[0]), c)
 
 
-def _solve(design: Design, signs: Tensor, weights: Tensor, cs: Tensor) -> tuple[Tensor, Tensor]:
+def _solve(
+    design: Design, signs: Tensor, weights: Tensor, cs: Tensor, start: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Weights (columns × features) and biases. `weights` is rows × columns, and 0 for a held-out row."""
     totals = weights.sum(0)
     penalty = (1 / (cs * totals))[:, None]
     # In these units the objective curves about equally in all directions, so L-BFGS needs few steps.
     unit = torch.cat([CURVATURE * design.spread + penalty, torch.full_like(penalty, CURVATURE)], 1).rsqrt()
-    point = torch.zeros_like(unit)
+    point = torch.zeros_like(unit) if start is None else start / unit
     chunks = list(
         zip((-signs[:, None]).split(design.chunk), (weights / totals).split(design.chunk), strict=True)
     )

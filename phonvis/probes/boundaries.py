@@ -144,8 +144,10 @@ class BoundaryProbe(Probe):
                     matrices[layer][places] = states
                 for layer in list(matrices):
                     design = logistic.Dense(matrices.pop(layer))
+                    found = logistic.fit(design, labels[0], folds, [QUICK_C] if quick else self.grid)
+                    # A control says what this same classifier can memorise, so it keeps the C.
                     classifiers.append(
-                        [logistic.fit(design, y, folds, [QUICK_C] if quick else self.grid) for y in labels]
+                        [found, *(logistic.fit(design, y, folds, [found.c]) for y in labels[1:])]
                     )
                     del design  # Before the next layer's states are gathered.
                     advance(1)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from phonvis.data.corpus import NULL
 from phonvis.report.canvas import COLOURS, line
 from phonvis.runs.folder import RunFolder
 
 LONGEST = 30
+ROW, GAP = 0.18, 0.65
 QUOTE_THE_CORPUS = ("heat_maps", "roc")
 
 
@@ -24,24 +26,33 @@ def draw(folder: RunFolder) -> Iterator[tuple[str, Figure]]:
 
 
 def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
-    heights = [len(row["concepts"]) + 1 for row in examples]
-    figure = Figure((10, 0.18 * sum(heights) + 0.7 * len(heights) + 0.4))
-    grid = figure.subplots(len(examples), squeeze=False, height_ratios=heights)[:, 0]
-    for axes, row in zip(grid, examples, strict=True):
+    # Laid out by hand, in inches: fitting hundreds of labels automatically takes seconds.
+    heights = [ROW * (len(row["concepts"]) + 1) for row in examples]
+    left = 0.2 + 0.075 * max(len(name) for row in examples for name in (NULL, *row["concepts"]))
+    width, top = left + 9, sum(heights) + GAP * len(heights) + 0.6
+    figure = Figure((width, top), layout="none")
+    inches = figure.dpi_scale_trans + figure.transFigure.inverted()
+    top -= 0.6
+    for height, row in zip(heights, examples, strict=True):
+        axes = figure.add_axes(Bbox.from_bounds(left, top - height, 8, height).transformed(inches).bounds)
+        top -= height + GAP
         labels = [NULL, *row["concepts"]]
         image = axes.imshow(np.transpose(row["probabilities"]), cmap="Blues", vmin=0, vmax=1, aspect="auto")
-        upright = max(map(len, row["phones"])) > 2
-        axes.set_xticks(
-            range(len(row["phones"])), row["phones"], rotation=90 * upright, fontsize=7 + (not upright)
-        )
+        turn = 90 * (max(map(len, row["phones"])) > 2)
+        for at, phone in enumerate(row["phones"]):
+            axes.text(
+                at, len(labels) - 0.3, phone, ha="center", va="top", rotation=turn, fontsize=7 if turn else 9
+            )
+        axes.set_xticks([])
         axes.set_yticks(range(len(labels)), labels, fontsize=8)
         axes.tick_params(length=0)
-        axes.set_title(row["id"], loc="left", fontsize=8)
+        axes.set_title(row["id"], loc="left", fontsize=8, y=1, pad=3)
         if gold := [
             (at, labels.index(label)) for at, label in enumerate(row["gold"] or ()) if label in labels
         ]:
             axes.plot(*zip(*gold, strict=True), ".", color=COLOURS[4], markersize=4)
-    figure.colorbar(image, ax=grid, label="probability", fraction=0.02, pad=0.01)
+    bar = Bbox.from_bounds(left + 8.15, GAP, 0.12, min(2, sum(heights))).transformed(inches)
+    figure.colorbar(image, figure.add_axes(bar.bounds), label="probability")
     figure.suptitle("Soft alignments" + " (dots mark the gold labels)" * any(row["gold"] for row in examples))
     return figure
 

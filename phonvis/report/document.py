@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from phonvis.data.delimited import read_text
@@ -56,7 +57,8 @@ class Exports:
         with styled():
             for name, figure in drawn:
                 figure.savefig(buffer := io.BytesIO(), format="png")
-                figure.set_layout_engine("none")  # It is laid out now, and that takes half of the time.
+                with rc_context({"figure.constrained_layout.use": False}):
+                    figure.set_layout_engine(None)  # It is laid out now, which takes half of the time.
                 save_figure(figure, self._path(f"{prefix}{name}.pdf"))
                 pictures[name] = {
                     "png": base64.b64encode(buffer.getvalue()).decode(),
@@ -111,8 +113,14 @@ def _merit(results: dict[str, float]) -> float:
     return results.get("val/recall_at_5", 0)
 
 
+def _is_probed(results: dict[str, float]) -> bool:
+    return any(key.startswith("probe/") for key in results)
+
+
 def _section(group: Group, number: int, detailed: bool, exports: Exports) -> dict[str, Any]:
-    run, results = max(zip(group.runs, group.results, strict=True), key=lambda pair: _merit(pair[1]))
+    run, results = max(
+        zip(group.runs, group.results, strict=True), key=lambda pair: (_is_probed(pair[1]), _merit(pair[1]))
+    )
     config, probes = run.read_config(), run.read_probes()
     prefix = "{}_{}_".format(number, re.sub(r"\W+", "_", config["model"]["name"]))
     probed = pooled(

@@ -70,7 +70,7 @@ def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | 
             log.warning(f"{runs[index].path} repeats {twins[0].path}, seed and all, and is left out.")
         else:
             alike.append(index)
-    typed = [key for config in configs for key in config["run"]["typed"]]
+    typed = [key for config in configs for key in config["run"]["typed"] if key != "similarity"]
     distinct = [settings[indices[0]] for indices in members.values()]
 
     def telling(own: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -105,7 +105,7 @@ def _telling_keys(settings: Sequence[dict[str, Any]], typed: Sequence[str]) -> l
 
     keys = [key for key in dict.fromkeys(["model.name", "data.name", *typed]) if kinds([key]) > 1]
     others = dict.fromkeys(key for setting in settings for key in setting)
-    for key in sorted(others, key=lambda key: key == "data.content"):
+    for key in sorted(others, key=lambda key: key in ("similarity", "data.content")):
         if kinds([*keys, key]) > kinds(keys):
             keys.append(key)
     return keys
