@@ -1,6 +1,6 @@
 """What every reader produces."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from pathlib import Path
@@ -57,9 +57,18 @@ class Corpus:
 
 
 def cut(phones: Sequence[str], ends: Sequence[int]) -> list[tuple[str, ...]]:
-    return [tuple(phones[start:end]) for start, end in zip((0, *ends), ends, strict=False)]
+    return [tuple(phones[start:end]) for start, end in spans(ends)]
 
 
 def spell(phones: Sequence[str], ends: Sequence[int] | None) -> str:
     """Phones as a table holds them: between spaces, with | between words."""
     return " | ".join(" ".join(word) for word in cut(phones, ends or (len(phones),)))
+
+
+def run_ends(labels: Sequence[Hashable]) -> list[int]:
+    """The offset just past each maximal run of one label."""
+    return [end for end in range(1, len(labels) + 1) if end == len(labels) or labels[end] != labels[end - 1]]
+
+
+def spans(ends: Sequence[int]) -> list[tuple[int, int]]:
+    return list(zip((0, *ends), ends, strict=False))

@@ -1,1 +1,3 @@
 """Metrics for retrieval, word discovery and segmentation."""
+
+CUTOFFS = (1, 5, 10)  # Of recall at k.

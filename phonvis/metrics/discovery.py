@@ -9,16 +9,9 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
+from phonvis.data.corpus import run_ends, spans
+
 Labels = Sequence[Hashable]
-
-
-def run_ends(labels: Labels) -> list[int]:
-    """The offset just past each maximal run of one label."""
-    return [end for end in range(1, len(labels) + 1) if end == len(labels) or labels[end] != labels[end - 1]]
-
-
-def spans(ends: Sequence[int]) -> list[tuple[int, int]]:
-    return list(zip((0, *ends), ends, strict=False))
 
 
 def harmonic_mean(first: float, second: float) -> float:

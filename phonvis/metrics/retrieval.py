@@ -7,9 +7,9 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from phonvis.errors import UserError
+from phonvis.metrics import CUTOFFS
 from phonvis.nn.product import times
 
-CUTOFFS = (1, 5, 10)
 SCORES_AT_ONCE = 1 << 23
 COMPARED_AT_ONCE = 1 << 18  # Few enough to stay in the processor's cache.
 

@@ -7,7 +7,8 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from phonvis.metrics.discovery import harmonic_mean, spans
+from phonvis.data.corpus import spans
+from phonvis.metrics.discovery import harmonic_mean
 
 
 class Segmentation(Metric):

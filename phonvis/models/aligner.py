@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from phonvis.data.batching import Rows
+from phonvis.data.corpus import run_ends
 from phonvis.data.schema import Needs, Schema
-from phonvis.metrics.discovery import run_ends
 from phonvis.models.base import Model
 
 

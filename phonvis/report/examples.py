@@ -3,9 +3,8 @@
 from itertools import islice
 from typing import Any
 
-from phonvis.data.corpus import NULL, cut, spell
+from phonvis.data.corpus import NULL, cut, run_ends, spans, spell
 from phonvis.data.delimited import Layout, read_rows
-from phonvis.metrics.discovery import run_ends, spans
 from phonvis.report.tables import Table
 from phonvis.runs.folder import RunFolder
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from phonvis.metrics.retrieval import CUTOFFS
+from phonvis.metrics import CUTOFFS
 from phonvis.report.tables import CONCEPTS_NOTE, DIRECTIONS, DISCOVERY, Table, is_near_chance, rate
 from phonvis.runs.sweep import Group
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from phonvis.data.delimited import write_cells
-from phonvis.metrics.retrieval import CUTOFFS
+from phonvis.metrics import CUTOFFS
 
 DIRECTIONS = {
     "": "caption to image",

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.metrics import auc, roc_curve
 
 from phonvis.data.batching import Rows
-from phonvis.data.corpus import NULL, SPLITS, Utterance, spell
+from phonvis.data.corpus import NULL, SPLITS, Utterance, run_ends, spans, spell
 from phonvis.data.datamodule import DataModule
 from phonvis.data.schema import Schema
-from phonvis.metrics.discovery import Discovery, run_ends, spans
+from phonvis.metrics.discovery import Discovery
 from phonvis.metrics.segmentation import Segmentation
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.models.base import Outcome
@@ -124,7 +124,7 @@ def _lengths(aligned: Aligned) -> Mapping[str, list[int]]:
         "corpus words": [u.word_ends for u, _ in aligned if u.word_ends],
     }
     return {
-        name: np.bincount([b - a for ends in rows for a, b in zip((0, *ends), ends, strict=False)]).tolist()
+        name: np.bincount([b - a for ends in rows for a, b in spans(ends)]).tolist()
         for name, rows in sources.items()
         if rows
     }

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from phonvis.data.corpus import Utterance, spell
-from phonvis.metrics.discovery import spans
+from phonvis.data.corpus import Utterance, spans, spell
 from phonvis.models.aligner import Alignment
 
 COLUMNS = ("concept", "phones", "count", "confidence", "example_id", "example")

@@ -23,7 +23,7 @@ from phonvis.models.base import GradientModel, Model
 from phonvis.quiet import quiet
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
-from phonvis.runs.history import History
+from phonvis.runs.logger import History
 from phonvis.runs.sweep import flatten
 from phonvis.tasks.evaluate import save, score
 from phonvis.tasks.processes import Environment, followers, report_ready
