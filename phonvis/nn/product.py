@@ -1,4 +1,4 @@
-"""The choice of matrix product. On AMD processors, torch's float32 one has half of oneDNN's speed."""
+"""The choice of matrix product. Torch's float32 one, MKL's, does not use AVX-512 on AMD processors."""
 
 import functools
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from torch import Tensor, nn
 ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # With fewer weights and fewer rows than these, oneDNN's cost per call outweighs its speed.
 SMALL, MANY = 1 << 16, 1024
+# With AVX2 alone, oneDNN gains only on weights that are laid out once and used often.
+AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def product_dtype(tensor: Tensor) -> torch.dtype:
@@ -18,9 +20,9 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else tensor.dtype
 
 
-def _takes_onednn(weight: Tensor, dtype: torch.dtype) -> bool:
+def _takes_onednn(weight: Tensor, dtype: torch.dtype, reused: bool = False) -> bool:
     suited = dtype == torch.float32 or (dtype == torch.bfloat16 and _has_bfloat16())
-    return ONEDNN and weight.is_cpu and suited
+    return ONEDNN and weight.is_cpu and suited and (reused or not AVX2)
 
 
 @functools.cache
@@ -39,7 +41,7 @@ def times(
     bias = None if bias is None else bias.detach().to(dtype)
     multiply: Callable[..., Tensor]
     rest: tuple[Any, ...]
-    if _takes_onednn(weight, dtype) and (weight.numel() >= SMALL or rows >= MANY):
+    if _takes_onednn(weight, dtype, rows > 0) and (weight.numel() >= SMALL or rows >= MANY):
         if rows:
             weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
         elif not weight.T.is_contiguous():
