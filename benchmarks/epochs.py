@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,10 +19,11 @@ from phonvis.tasks.train import describe_run, train
 
 SIZES = {"phon_gru": {"hidden": 256}, "word_gru": {"hidden": 256}, "word_sum": {"hidden": 1024}}
 EPOCHS = 2
+BARE_SECONDS = 15
 
 
 class Clock(Callback):
-    """Before each epoch of the run, it times one of bare steps on a second model."""
+    """Before each epoch of the run, it times bare steps on a second model, and scales them to an epoch."""
 
     def __init__(self, model: Any, data: Any) -> None:
         self.model, self.optimiser = model, model.configure_optimizers()
@@ -33,14 +35,15 @@ class Clock(Callback):
 
     def on_train_epoch_start(self, *_: Any) -> None:
         self.on_train_end()
-        start = time.perf_counter()
-        for batch in self.batches:
+        start, done = time.perf_counter(), 0
+        for batch in takewhile(lambda _: time.perf_counter() - start < BARE_SECONDS, self.batches):
+            done += 1
             self.optimiser.zero_grad()
             self.model.loss(batch).backward()
             self.model.configure_gradient_clipping()
             self.optimiser.step()
         self.started = time.perf_counter()
-        self.bare.append(self.started - start)
+        self.bare.append((self.started - start) * len(self.batches) / done)
 
     def on_validation_end(self, *_: Any) -> None:
         self.validated = time.perf_counter()

@@ -12,7 +12,7 @@ from benchmarks.setting import Setting
 from benchmarks.timing import Result, Work, against_fastest, in_turns
 from phonvis.data.batching import Batch, ShuffledBatches
 from phonvis.data.corpus import SPLITS
-from phonvis.nn.product import times
+from phonvis.nn.product import has_bfloat16, times
 
 ROUNDS = 7
 
@@ -58,19 +58,19 @@ def step(setting: Setting) -> Iterator[Result]:
         batches = list(islice(ShuffledBatches(data.rows("train"), 64, 1, lambda: 0), (ROUNDS + 1) * each))
         rivals = {"ours": model, "nn.GRU, padded": Peer(model, False), "nn.GRU, packed": Peer(model, True)}
         works = {name: stepper(rival, batches, each) for name, rival in rivals.items()}
-        extras = {
-            "bfloat16": stepper(model, batches, each, torch.bfloat16),
-            **(_products() if hidden == 1024 else {}),
-        }
+        products = _products() if hidden == 1024 else {}
+        extras = products | (
+            {"bfloat16": stepper(model, batches, each, torch.bfloat16)} if has_bfloat16() else {}
+        )
         seconds = {name: [s / each for s in row] for name, row in in_turns(works | extras, ROUNDS).items()}
         yield against_fastest(f"Training step, 3×{hidden}", {name: seconds[name] for name in works}, "≥ 2")
-        yield Result("The same in bf16-mixed", "ours in float32", seconds["bfloat16"], seconds["ours"], "> 1")
-        if hidden == 1024:
+        if has_bfloat16():
+            yield Result(
+                "The same in bf16-mixed", "ours in float32", seconds["bfloat16"], seconds["ours"], "> 1"
+            )
+        if products:
             operations = [_operations(model, batch) for batch in batches[1:]]
-            best = [
-                min(row) / PRODUCT
-                for row in zip(*(seconds[n] for n in extras if n != "bfloat16"), strict=True)
-            ]
+            best = [min(row) / PRODUCT for row in zip(*(seconds[n] for n in products), strict=True)]
             ours, limit = sum(operations) / sum(seconds["ours"]), len(best) / sum(best)
             rates = f"{ours / 1e9:.0f} of {limit / 1e9:.0f} GFLOP/s"
             limits = [count * cost for count, cost in zip(operations, best, strict=True)]
@@ -106,9 +106,14 @@ def encode(setting: Setting) -> Iterator[Result]:
     rows = rows.select(range(min(5000, len(rows))))
     peers = {"nn.GRU, padded": Peer(model, False), "nn.GRU, packed": Peer(model, True)}
     # The peers get batches of like lengths too, so they waste next to nothing on padding.
-    works: dict[str, Work] = {
-        name: lambda _, peer=peer: [peer(b) for b in rows.batches()] for name, peer in peers.items()
-    }
+    batches = list(rows.batches())
+    middle = batches[len(batches) // 2]
     with torch.no_grad():
-        seconds = in_turns({"ours": lambda _: model.embed_captions(rows), **works}, 2, warm_up=False)
+        trial = in_turns({name: lambda _, peer=peer: peer(middle) for name, peer in peers.items()}, 2)
+        name = min(trial, key=lambda name: sum(trial[name]))
+        works = {
+            "ours": lambda _: model.embed_captions(rows),
+            name: lambda _: list(map(peers[name], batches)),
+        }
+        seconds = in_turns(works, 2, warm_up=False)
     yield against_fastest(f"Encoding {len(rows):,} captions, 3×1024", seconds, "≥ 2")

@@ -20,7 +20,7 @@ def quiet() -> Iterator[None]:
     """Enter it after the libraries are imported, since they set their own log levels."""
     levels = {logger: logger.level for logger in map(logging.getLogger, NOISY)}
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="|".join([*NOISY, "torchmetrics", r"torch\."]))
+        warnings.filterwarnings("ignore", module="|".join([*NOISY, "torchmetrics", "PIL", r"torch\."]))
         for logger in levels:
             logger.setLevel(logging.ERROR)
         try:

@@ -36,6 +36,7 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def private_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("WANDB_SERVICE", raising=False)  # Or child processes would share this one's.
     ours = logging.getLogger("phonvis")
     ours.handlers, ours.propagate = [], True  # The command line takes both over.
     caplog.set_level(logging.INFO, "phonvis")

@@ -88,6 +88,7 @@ def test_higher_layers_add_their_input_outside_the_recurrence(residual):
 @pytest.mark.parametrize("shape", [(40, 300, 700), (900, 260, 520), (3, 5, 2)])
 def test_linear_equals_torchs_with_either_product(monkeypatch, onednn, shape):
     monkeypatch.setattr(product, "ONEDNN", onednn)
+    monkeypatch.setattr(product, "AVX2", False)
     rows, inputs, outputs = shape
     torch.manual_seed(0)
     leaves = [

@@ -14,6 +14,7 @@ from phonvis import UserError
 from phonvis.data import backbone as module
 from phonvis.data.backbone import Backbone, extract
 from phonvis.data.cache import cached
+from phonvis.data.features import read_npz
 from phonvis.data.pictures import read_picture
 from phonvis.data.schema import Needs
 
@@ -70,6 +71,12 @@ def test_the_cache_follows_content_and_settings(seen):
     assert seen == [3, 1, 3]
 
 
+def test_a_changed_npz_of_the_same_size_is_read_again():
+    for value in (1.0, 2.0):
+        np.savez("f.npz", ids=["a.png"], features=[[value]])
+        assert read_npz(Path("f.npz"))[["a.png"]].item() == value
+
+
 def test_extraction_goes_on_after_a_kill_in_the_middle_of_a_write(seen, monkeypatch):
     monkeypatch.setattr(module, "BATCH", 2)
     files = pictures(4)
@@ -90,6 +97,14 @@ def test_corrupt_images_are_named_at_once_and_the_rest_is_kept(seen):
     assert seen == [2, 2]
 
 
+def test_images_past_the_limit_are_refused_before_any_work(seen):
+    files = pictures(3)
+    Image.new("1", (14_000, 13_000)).save("2.png")
+    with pytest.raises(UserError, match=r"over 178 million pixels: .*2\.png"):
+        extract(files, BACKBONE)
+    assert seen == []
+
+
 def test_jobs_that_fill_the_cache_at_once_do_the_work_once(seen):
     writes = []
 
@@ -97,9 +112,10 @@ def test_jobs_that_fill_the_cache_at_once_do_the_work_once(seen):
         writes.append(path)
         path.write_text("x" * 10**6)
 
+    picture("cache/a/.partial-0.b.txt.png").rename("cache/a/.partial-0.b.txt")  # A killed job's.
     with ThreadPoolExecutor(4) as pool:
         sizes = list(pool.map(lambda _: cached("a/b.txt", write).stat().st_size, range(8)))
-    assert len(writes) == 1 and set(sizes) == {10**6}
+    assert len(writes) == 1 and set(sizes) == {10**6} and not list(Path("cache/a").glob(".*"))
 
 
 @pytest.mark.parametrize(
@@ -114,6 +130,14 @@ def test_jobs_that_fill_the_cache_at_once_do_the_work_once(seen):
 def test_every_kind_of_white_is_white(mode, colour, form):
     Image.new(mode, (8, 8), colour).save("a.jpg", form)
     assert read_picture(Path("a.jpg")).getpixel((4, 4)) == (255, 255, 255)
+
+
+def test_vgg_gives_its_last_hidden_layer_and_not_its_maps(monkeypatch):
+    monkeypatch.setattr(
+        module, "pretrained", lambda name, **options: timm.create_model(name, **options).eval()
+    )
+    features = Backbone("vgg11.tv_in1k", None)([np.zeros((224, 224, 3), np.uint8)])
+    assert features.shape == (1, 4096) and features.min() == 0
 
 
 def test_exif_turns_a_picture_upright():

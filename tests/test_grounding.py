@@ -13,6 +13,7 @@ from phonvis import models
 from phonvis.data.batching import ShuffledBatches
 from phonvis.data.schema import UNK
 from phonvis.nn.losses import Cosine, InfoNCE
+from phonvis.nn.product import has_bfloat16
 from phonvis.runs.history import read_history
 from phonvis.tasks.settings import compose
 from phonvis.tasks.train import prepare
@@ -112,7 +113,10 @@ def test_the_order_of_batches_follows_from_the_seed_and_the_epoch():
     "accelerator",
     ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))],
 )
-def test_each_neural_model_trains_in_bfloat16(model, accelerator):
+def test_each_neural_model_trains_in_bfloat16(model, accelerator, monkeypatch):
+    if "nmt" in model and accelerator == "cpu" and not has_bfloat16():
+        pytest.skip("torch's LSTM cannot imitate bfloat16")
+    monkeypatch.setattr("phonvis.tasks.trainer.has_bfloat16", lambda: True)  # Imitated, if need be.
     settings = toy_settings(
         model__hidden=16, model__lr=0.01, trainer__max_epochs=2, trainer__accelerator=accelerator
     )
@@ -121,3 +125,10 @@ def test_each_neural_model_trains_in_bfloat16(model, accelerator):
         row["train/loss"] for row in read_history(Path("run/metrics.csv")) if "train/loss" in row
     )
     assert second < first
+
+
+def test_a_processor_without_bfloat16_trains_in_float32_and_says_so(monkeypatch, caplog):
+    monkeypatch.setattr("phonvis.tasks.trainer.has_bfloat16", lambda: False)
+    settings = toy_settings(model__hidden=16, trainer__max_epochs=1, trainer__accelerator="cpu")
+    asked = phonvis.train("a", "word_sum", "table", settings | {"trainer.precision": "bf16-mixed"})
+    assert asked == phonvis.train("b", "word_sum", "table", settings) and "is in float32" in caplog.text

@@ -10,11 +10,10 @@ import pytest
 import torch
 from corpora import read_table, results, toy_rows, toy_settings, words, write_features, write_table
 from pytorch_lightning import Callback
+from running import ROOT, command
 
 import phonvis
 from phonvis.runs.history import read_history
-
-ROOT = Path(__file__).parents[1]
 
 
 class Gradients(Callback):
@@ -57,6 +56,12 @@ def test_two_processes_give_the_gradients_and_figures_of_one(model, steady):
     assert second[-2]["train/loss"] == pytest.approx(first[-2]["train/loss"], rel=1e-3)
 
 
+def test_a_sweep_on_two_devices_runs_each_job_once(cli):
+    devices = "trainer.devices=2", "trainer.accelerator=cpu"
+    shown = cli(*command(trainer__max_epochs=1), *devices, "seed=1,2", "output_dir=s", "-m").out
+    assert shown.count("Epoch 1:") == len(list(Path().glob("**/offline-run-*"))) == 2
+
+
 def sweep(launcher, **more):
     settings = words(toy_settings(model__hidden=8, **more))
     return [
@@ -86,11 +91,11 @@ class Preempt(Callback):
 
 
 def test_a_requeued_job_resumes_in_place():
-    command = [
+    requeued = [
         *sweep("submitit_local", trainer__max_epochs=3),
         "+callbacks.stop._target_=test_parallel.Preempt",
     ]
-    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
+    subprocess.run(requeued, check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
     assert "was requeued" in next(Path("s/.submitit").glob("*/*_log.out")).read_text()
     assert [row["epoch"] for row in read_history(Path("s/0/metrics.csv")) if "val/loss" in row] == [1, 2, 3]
     assert "test/recall_at_10" in results("s/0")

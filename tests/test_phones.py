@@ -1,14 +1,20 @@
 """Transcription, with the real eSpeak."""
 
+from collections import Counter
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from phonvis import UserError
+from phonvis.data import espeak
 from phonvis.data.corpus import Utterance, spell
 from phonvis.data.phones import Transcriber
+from phonvis.data.text import count_words, words
 
 
 def say(*texts, language="en-gb", inventory=()):
-    return [" | ".join(map(" ".join, words)) for words in Transcriber(language, inventory)(texts)]
+    return [" | ".join(map(" ".join, spoken)) for spoken in Transcriber(language, inventory)(texts)]
 
 
 def test_the_papers_example():
@@ -30,6 +36,21 @@ def test_a_language_switch_leaves_no_flag():
 
 def test_the_voice_is_part_of_the_cache_key():
     assert say("water") != say("water", language="en-us")
+
+
+def test_a_corpus_is_transcribed_once_for_each_text_and_version_of_espeak(monkeypatch):
+    backend, calls = espeak._backend("en-gb"), []
+    speak = backend.phonemize
+    monkeypatch.setattr(backend, "phonemize", lambda texts, **how: calls.append(texts) or speak(texts, **how))
+    assert say("one", "quince") == say("one", "quince") != say("one", "quinces")
+    monkeypatch.setattr(espeak, "espeak_version", lambda: "9.9")
+    say("one", "quince")
+    assert calls == [["one", "quince"], ["one", "quinces"], ["one", "quince"]]
+
+
+@given(st.lists(st.text("aI'’s -.nt\n")))
+def test_words_are_counted_as_they_are_read(texts):
+    assert count_words(texts, "en-gb") == Counter(word for text in texts for word in words(text, "en-gb"))
 
 
 def test_an_unknown_voice_gets_a_suggestion():

@@ -65,7 +65,7 @@ def noise(phones):
 def material(rows, ratings=None, **settings):
     data = load(path=write_table(rows), **settings)
     data.bind(data.make_schema(Needs()), 1)
-    return Material(data.rows("val") or data.rows("train"), data.rows("test"), data.word_counts(), ratings)
+    return Material(data.rows("val") or data.rows("train"), data.rows("test"), data.word_counts, ratings)
 
 
 def measure(probe, given, plant):

@@ -1,7 +1,9 @@
 """Each corpus's layouts, written small."""
 
 import json
+import re
 import shutil
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -42,6 +44,26 @@ def test_flickr8k_as_its_authors_give_it(zipped):
     assert data.corpus.utterances[1].text == 'A "dog" , number 1 .'
     assert list(data.image_files(IMAGES)) == IMAGES[:1]
     assert data.corpus.notes[0].startswith("2 images are in no split list")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\t", ";"),
+        lambda text: "Exported in May\n\n" + text.replace("\n", "\n\t\n\n"),
+        lambda text: "Notes\tImage\tCAPTION\n" + re.sub("(?m)^(?=.)", "x\t", text),
+        lambda text: unicodedata.normalize("NFD", text),
+    ],
+    ids=["bom and crlf", "semicolons", "title and blank rows", "header and extra column", "decomposed"],
+)
+def test_captions_and_lists_read_the_same_however_they_were_saved(save):
+    write("f/Flickr8k.token.txt", [f"{image}#{number}\t{text} café" for image, number, text in CAPTIONS])
+    write_lists("f")
+    clean = load("flickr8k", path="f").fingerprint()
+    for path in Path("f").iterdir():
+        path.write_bytes(save(path.read_text()).encode())
+    assert load("flickr8k", path="f").fingerprint() == clean
 
 
 def test_flickr8k_from_kaggle_draws_splits_and_says_so():

@@ -1,65 +1,19 @@
-"""Run folders, sweeps, resuming and W&B, from the command line."""
+"""Run folders, sweeps and W&B, from the command line."""
 
 import os
-import signal
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 import torch
 import yaml
-from corpora import SCENES, read_table, results, toy_rows, toy_settings, words, write_table
-from pytorch_lightning import Callback
-from wandb.proto.wandb_internal_pb2 import Record
+from corpora import SCENES, read_table, results, toy_rows, write_features, write_table
+from running import command, logged, toy, wandb_records
 
 import phonvis
-from phonvis import models
 from phonvis.runs.history import read_history
-
-ROOT = Path(__file__).parents[1]
-
-
-def toy(model="word_sum", **more):
-    neural = (
-        {}
-        if model in ("smt", "segmental")
-        else {"model__hidden": 16, "model__lr": 0.01, "trainer__max_epochs": 3}
-    )
-    return toy_settings(**neural | more)
-
-
-def command(model="word_sum", **more):
-    return ["train", f"model={model}", "data=table", "callbacks=none", *words(toy(model, **more))]
-
-
-def weights(path):
-    return torch.load(path, weights_only=True)["state_dict"]
-
-
-def wandb_records(folder):
-    """An offline run's file is a LevelDB log: 32 kB blocks of pieces, each after 7 bytes of header."""
-    records = []
-    for path in sorted(Path(folder).glob("wandb/offline-run-*/*.wandb")):
-        data, at, pending = path.read_bytes(), 7, b""
-        while at + 7 <= len(data):
-            size, kind = int.from_bytes(data[at + 4 : at + 6], "little"), data[at + 6]
-            pending, at = pending + data[at + 7 : at + 7 + size], at + 7 + size
-            if kind in (1, 4):
-                records.append(Record.FromString(pending))
-                pending = b""
-            at += -at % 32768 if -at % 32768 < 7 else 0
-    return records
-
-
-def logged(folder):
-    return {
-        item.key or "/".join(item.nested_key)
-        for record in wandb_records(folder)
-        for item in record.history.item
-    }
 
 
 def test_a_sweep_gives_each_job_its_own_wandb_run_and_ends_with_a_summary(cli):
@@ -137,6 +91,23 @@ def test_evaluate_reproduces_the_figures_and_notices_other_data(cli):
     assert results("other")["test/gallery_size"] == 39 and results("run (é)=1") == before
 
 
+def test_awkward_paths_need_only_the_shells_quoting_and_the_corpus_is_not_written_to(cli, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    folder = Path("données (2), [a=b] ${x}")
+    folder.mkdir()
+    files = write_table(toy_rows(), folder / "é 1.tsv"), write_features(toy_rows(), folder / "f.npz")
+    before = {path: path.stat().st_mtime_ns for path in (folder, *files)}
+    paths = (
+        f"data.{key}=~/{folder / file.name}" for key, file in zip(("path", "features"), files, strict=True)
+    )
+    cli(*command(trainer__max_epochs=1), *paths, "output_dir=~/mes résultats [1]", "-m", "seed=1,2")
+    cli("evaluate", "checkpoint=~/mes résultats [1]/1")
+    assert results("mes résultats [1]/1")["test/gallery_size"] == 40
+    assert {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())} == {
+        path if path == folder else folder / path.name: time for path, time in before.items()
+    }
+
+
 def test_rows_that_were_fitted_on_get_no_retrieval_figures():
     figures = phonvis.train("run", "word_sum", "table", toy(data__fit_on="train_val"))
     assert "test/recall_at_1" in figures and "val/recall_at_1" not in figures
@@ -154,67 +125,12 @@ def test_the_best_epoch_is_picked_by_validation_recall_at_5():
     assert torch.load("run/checkpoints/last.ckpt", weights_only=True)["epoch"] == 11
 
 
-class Interrupt(Callback):
-    def on_train_batch_end(self, trainer, *args):
-        if trainer.current_epoch == 1:
-            raise ZeroDivisionError
-
-
-@pytest.mark.parametrize("model", models.BUILT_IN)
-def test_a_resumed_run_ends_as_an_unbroken_one(cli, model):
-    settings = toy(model, callbacks__probes=None, **({"model__loss": "infonce"} if "word" in model else {}))
-    whole = phonvis.train("whole", model, "table", settings)
-    with pytest.raises(ZeroDivisionError):
-        phonvis.train("broken", model, "table", settings, [Interrupt()])
-    with Path("broken/metrics.csv").open("a") as file:
-        file.write("9,1,1e")  # A kill can cut a line short.
-    cli("train", "resume=broken", f"data.path={Path('corpus.tsv').rename('moved.tsv')}")
-    assert results("broken") == whole
-    torch.testing.assert_close(
-        *(weights(f"{run}/checkpoints/last.ckpt") for run in ("whole", "broken")), atol=0, rtol=0
-    )
-    assert read_history(Path("broken/metrics.csv")) == read_history(Path("whole/metrics.csv"))
-    assert "is finished" in cli("train", "resume=broken").out
-
-
-def test_sigterm_stops_a_run_that_then_goes_on_under_its_wandb_id(cli):
-    arguments = [
-        sys.executable,
-        ROOT / "train.py",
-        *command(trainer__max_epochs=100000)[1:],
-        "output_dir=run",
-    ]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        while process.poll() is None and not Path("run/checkpoints/last.ckpt").exists():
-            time.sleep(0.05)
-        process.send_signal(signal.SIGTERM)
-        assert "phonvis train resume=" in process.communicate()[0]
-    assert process.returncode == 130 and not Path("run/results.json").exists()
-    epochs = torch.load("run/checkpoints/last.ckpt", weights_only=True)["epoch"] + 3
-    cli("train", "resume=run", f"trainer.max_epochs={epochs}")
-    assert [row["epoch"] for row in read_history(Path("run/metrics.csv")) if "val/loss" in row] == list(
-        range(1, epochs + 1)
-    )
-    assert len({record.run.run_id for record in wandb_records("run") if record.run.run_id}) == 1
-
-
 def test_a_run_is_never_overwritten(cli):
     cli(*command(trainer__max_steps=1), "output_dir=run")
     before = {path: path.read_bytes() for path in Path("run").glob("*.*")}
     for sweep in ([], ["-m", "seed=1,2"]):
         assert "already holds a run" in cli(*command(), "output_dir=run", *sweep, status=1).err
     assert {path: path.read_bytes() for path in Path("run").glob("*.*")} == before
-
-
-def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint():
-    class Poison(Callback):
-        def on_train_epoch_start(self, trainer, model):
-            if trainer.current_epoch == 1:
-                model.encoder.embedding.weight.data.fill_(torch.nan)
-
-    with pytest.raises(phonvis.UserError, match="The loss is nan"):
-        phonvis.train("run", "word_sum", "table", toy(), [Poison()])
-    assert all(tensor.isfinite().all() for tensor in weights("run/checkpoints/last.ckpt").values())
 
 
 class Payload:

@@ -22,6 +22,7 @@ from phonvis.cli import console
 from phonvis.cli.arguments import Arguments, parse
 from phonvis.cli.job import Job
 from phonvis.errors import UserError, suggest
+from phonvis.memory import uncollected
 from phonvis.paths import absolute
 from phonvis.progress import console as screen
 from phonvis.quiet import quiet
@@ -77,7 +78,8 @@ def _run_job(command: str, config: DictConfig) -> int:
     number = hydra_config.job.num if hydra_config.mode == RunMode.MULTIRUN else None
     with console.reporting_errors() as status:
         job = Job(_resolve(config), typed, number, Path(hydra_config.runtime.output_dir))
-        module = import_module(f"phonvis.cli.{command}")
+        with uncollected():
+            module = import_module(f"phonvis.cli.{command}")
         console.set_up()
         if number is not None:
             screen.print(f"\nJob {number}: {' '.join(typed)}", style="bold", soft_wrap=True)

@@ -22,7 +22,7 @@ from phonvis.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
-CONNECT_SECONDS = 20
+CONNECT_SECONDS, UPLOAD_SECONDS = 20, 120
 
 
 class _WandbLogger(Logger):
@@ -54,7 +54,7 @@ class Tracker:
     def open(self, folder: RunFolder) -> Iterator[Logger]:
         """Begin the W&B run that the folder's config names, or go on with it."""
         config = folder.read_config()
-        run = None
+        run, where = None, shlex.quote(str(folder.path / "wandb"))
         if self._logged_in():
             try:
                 run = self._begin(folder, config, "online")
@@ -64,7 +64,6 @@ class Tracker:
                 wandb.teardown()
         if run is None:
             run = self._begin(folder, config, "offline")
-            where = shlex.quote(str(folder.path / "wandb"))
             log.info(f"W&B is offline. To upload: wandb login, then wandb sync {where}/offline-run-*")
         code = 1
         try:
@@ -72,7 +71,10 @@ class Tracker:
             self._add_files(run, folder)
             code = 0
         finally:
-            run.finish(exit_code=code)  # Or the next job of a sweep would log into this run.
+            try:
+                run.finish(exit_code=code)  # Or the next job of a sweep would log into this run.
+            except TimeoutError:
+                log.warning(f"W&B stopped answering. To upload the rest: wandb sync {where}/run-*")
 
     def _add_files(self, run: Any, folder: RunFolder) -> None:
         """The run's own figures and tables. Those that quote the corpus go only on request."""
@@ -115,7 +117,13 @@ class Tracker:
     def _begin(self, folder: RunFolder, config: dict[str, Any], mode: Any) -> Any:
         # No console output and no code: the first can quote captions, and neither was asked for.
         settings = wandb.Settings(
-            silent=True, console="off", save_code=False, disable_git=True, init_timeout=CONNECT_SECONDS
+            silent=True,
+            console="off",
+            save_code=False,
+            disable_git=True,
+            init_timeout=CONNECT_SECONDS,
+            finish_timeout=UPLOAD_SECONDS,
+            finish_timeout_raises=True,
         )
         return wandb.init(
             id=config["run"]["id"],

@@ -14,9 +14,10 @@ from PIL import Image
 
 from phonvis.data.cache import cache_folder, digest, file_digests, locked
 from phonvis.data.features import ImageFeatures
-from phonvis.data.pictures import read_picture
+from phonvis.data.pictures import check_sizes, read_picture
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
+from phonvis.quiet import quiet
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ BATCH = 16
 def pretrained(name: str, **options: int) -> torch.nn.Module:
     log.info(f"Loading {name} (its weights are downloaded once)")
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), quiet():  # The hub would log each of its tries.
             return timm.create_model(name, pretrained=True, **options).eval()  # type: ignore[arg-type]
     except Exception as error:  # The hub, the network and the disk each fail in their own way.
         cause = str(error).strip().partition("\n")[0]
@@ -126,6 +127,7 @@ def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
 
 def _fill(store: Store, missing: Mapping[str, Path], backbone: Backbone) -> None:
     keys = list(missing)
+    check_sizes(missing.values())
     if not keys or not backbone.config:  # Loads the network once, before threads ask for it.
         return
     with (

@@ -51,6 +51,7 @@ class Rows:
         self, utterances: Sequence[Utterance], schema: Schema, features: ImageFeatures | None = None
     ) -> None:
         self.utterances, self.schema, self.features = utterances, schema, features
+        self._encoded: list[np.ndarray | None] = [None] * len(utterances)
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -61,9 +62,14 @@ class Rows:
     @cached_property
     def tokens(self) -> list[np.ndarray]:
         """Each utterance's ids, END included."""
-        schema = self.schema
-        symbols = (tokens_of(u, schema.unit, schema.language) for u in self.utterances)
-        return [np.array([*schema.vocabulary.encode(row), END], np.int32) for row in symbols]
+        return list(map(self._tokens, range(len(self))))
+
+    def _tokens(self, index: int) -> np.ndarray:
+        """A row is encoded when it is first used, so a large corpus does not delay the first step."""
+        if (ids := self._encoded[index]) is None:
+            symbols = tokens_of(self.utterances[index], self.schema.unit, self.schema.language)
+            ids = self._encoded[index] = np.array([*self.schema.vocabulary.encode(symbols), END], np.int32)
+        return ids
 
     @cached_property
     def phones(self) -> list[np.ndarray]:
@@ -72,7 +78,8 @@ class Rows:
 
     @cached_property
     def concepts(self) -> list[np.ndarray]:
-        return [np.array(self.schema.concepts.encode(u.concepts or ()), np.int32) for u in self.utterances]
+        encode, none = self.schema.concepts.encode, np.empty(0, np.int32)
+        return [np.array(encode(u.concepts), np.int32) if u.concepts else none for u in self.utterances]
 
     @cached_property
     def groups(self) -> list[str]:
@@ -99,7 +106,7 @@ class Rows:
         images = self.group_of[indices]
         return Batch(
             torch.from_numpy(indices),
-            *pad([self.tokens[index] for index in indices]),
+            *pad([self._tokens(index) for index in indices]),
             *pad([self.concepts[index] for index in indices]),
             torch.from_numpy(images),
             self.image_features([self.groups[image] for image in images]),

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
-from phonvis.files import replacing
+from phonvis.files import discard_scratch, replacing
 from phonvis.progress import progress
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
     if not path.exists():
         with locked(path):
             if not path.exists():
+                discard_scratch(path.parent, path.name)
                 with replacing(path) as scratch:
                     write(scratch)
     return path

@@ -1,12 +1,14 @@
 """What every reader produces."""
 
+import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, chain
+from functools import lru_cache
 from pathlib import Path
 
 SPLITS = ("train", "val", "test")
 NULL = "NULL"
+Words = Sequence[Sequence[str]]  # Each word as its phones.
 
 
 @dataclass(slots=True)
@@ -23,10 +25,15 @@ class Utterance:
     phrases: tuple[tuple[str, str], ...] | None = None  # (text, label): gold before there are phones.
     columns: Mapping[str, str] | None = None  # A table's row as it was read.
 
-    def set_words(self, words: Sequence[Sequence[str]], marked: bool = True) -> None:
+    def set_words(self, words: Words, marked: bool = True) -> None:
         """Take the phones of each word. Unless boundaries were `marked`, they stay unknown."""
-        self.phones = tuple(chain.from_iterable(words))
-        self.word_ends = tuple(accumulate(len(word) for word in words if word)) if marked else None
+        phones: list[str] = []
+        ends = []
+        for word in words:
+            if word:
+                phones += word
+                ends.append(len(phones))
+        self.phones, self.word_ends = tuple(phones), tuple(ends) if marked else None
 
     def spoken_words(self) -> list[tuple[str, ...]]:
         return cut(self.phones or (), self.word_ends or (len(self.phones or ()),))
@@ -58,6 +65,16 @@ class Corpus:
 
 def cut(phones: Sequence[str], ends: Sequence[int]) -> list[tuple[str, ...]]:
     return [tuple(phones[start:end]) for start, end in spans(ends)]
+
+
+def parse(line: str) -> Words:
+    """The words of a line that has spaces between phones and | between words."""
+    return list(filter(None, map(_phones_of, line.split("|"))))
+
+
+@lru_cache(1 << 16)
+def _phones_of(word: str) -> tuple[str, ...]:
+    return tuple(map(sys.intern, word.split()))
 
 
 def spell(phones: Sequence[str], ends: Sequence[int] | None) -> str:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,8 +19,9 @@ from phonvis.data.corpus import SPLITS, Corpus, Utterance
 from phonvis.data.delimited import read_text
 from phonvis.data.features import ImageFeatures, read_npz
 from phonvis.data.phones import Transcriber
-from phonvis.data.schema import Needs, Schema, Unit, count_tokens
+from phonvis.data.schema import Needs, Schema, count_tokens
 from phonvis.errors import UserError, checked, some
+from phonvis.memory import uncollected
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,7 @@ class DataModule(LightningDataModule):
         self.concept_source = concepts
         self.features: ImageFeatures | None = None
 
+    @uncollected()
     def load(self, needs: Needs) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
         self.corpus = corpus = readers.find(self.reader)(**self.options)
@@ -171,21 +174,21 @@ class DataModule(LightningDataModule):
     def utterances(self, *names: str) -> list[Utterance]:
         return [u for u in self.corpus.utterances if u.split in names and u.phones]
 
-    def token_counts(self, unit: Unit) -> Counter[str]:
-        """How often each phone or word occurs in the rows that are fitted on."""
-        return count_tokens(self.utterances(*self.fitted_splits), unit, self.transcriber.language)
-
+    @cached_property
     def word_counts(self) -> Counter[str]:
-        """The same for words, over the rows that have any."""
-        worded = (u for u in self.utterances(*self.fitted_splits) if u.text or u.word_ends)
+        """How often each word occurs in those of the fitted rows that have words."""
+        worded = [u for u in self.utterances(*self.fitted_splits) if u.text or u.word_ends]
         return count_tokens(worded, "words", self.transcriber.language)
 
     def make_schema(self, needs: Needs) -> Schema:
         fitted = self.utterances(*self.fitted_splits)
         if not fitted:
             raise UserError("The corpus has no train rows with phones. Check its split column.")
-        counts = self.token_counts(needs.unit)
-        symbols = sorted(symbol for symbol, count in counts.items() if count >= needs.min_count)
+        if needs.unit == "phones" and needs.min_count == 1:  # Four times as fast as counting them.
+            symbols = sorted(set().union(*(u.phones or () for u in fitted)))
+        else:
+            counts = count_tokens(fitted, needs.unit, self.transcriber.language)
+            symbols = sorted(symbol for symbol, count in counts.items() if count >= needs.min_count)
         if not symbols:
             raise UserError(f"No word occurs {needs.min_count} times in training. Lower model.min_count.")
         features = self.features if needs.features else None
@@ -213,7 +216,8 @@ class DataModule(LightningDataModule):
     def fingerprint(self) -> str:
         """Changes with anything in the data that a figure depends on, and not with where it lies."""
         rows = (
-            (u.id, u.split, u.text, u.phones, u.word_ends, u.image, u.concepts, u.gold)
+            f"{u.id}\1{u.split}\1{u.text}\1{u.image}\1{' '.join(u.phones or ())}\1"
+            f"{u.word_ends}{u.concepts}{u.gold}"
             for u in self.corpus.utterances
         )
         return digest([digest(rows), self.features and self.features.digest])
@@ -240,4 +244,5 @@ def row_keys(utterances: Iterable[Utterance]) -> np.ndarray:
 
     By these a model later knows what it was fitted on, whatever the rows' ids and order.
     """
-    return np.array([int(digest([u.image or (u.phones, u.concepts)])[:15], 16) for u in utterances], np.int64)
+    key = cache(lambda content: int(digest([content])[:15], 16))
+    return np.array([key(u.image or (u.phones, u.concepts)) for u in utterances], np.int64)

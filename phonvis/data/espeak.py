@@ -2,8 +2,7 @@
 
 import functools
 import logging
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from phonemizer.separator import Separator
 
 from phonvis.data.cache import cached, digest
+from phonvis.data.corpus import Words, parse
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 
@@ -44,7 +44,7 @@ def espeak_version() -> str:
     return ".".join(map(str, _library().version()))
 
 
-def speak(texts: Sequence[str], voice: str) -> list[list[list[str]]]:
+def speak(texts: Sequence[str], voice: str) -> Iterator[Words]:
     """Each normalised text's words as phones, without stress. Words are eSpeak's own: it fuses "of a"."""
 
     def write(path: Path) -> None:
@@ -58,9 +58,4 @@ def speak(texts: Sequence[str], voice: str) -> list[list[list[str]]]:
 
     key = digest([voice, espeak_version(), version("phonemizer"), *texts])
     with cached(f"phones/{key}.txt", write).open(encoding="utf-8") as file:
-        return [parse(line) for line in file]
-
-
-def parse(line: str) -> list[list[str]]:
-    """The words of a line that has spaces between phones and | between words."""
-    return [phones for word in line.split("|") if (phones := list(map(sys.intern, word.split())))]
+        yield from map(parse, file)

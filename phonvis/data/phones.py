@@ -2,13 +2,13 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rapidfuzz.distance import Levenshtein
 
 from phonvis.data import text as spelling
-from phonvis.data.corpus import NULL, Utterance
+from phonvis.data.corpus import NULL, Utterance, Words
 from phonvis.data.espeak import espeak_version, speak
 from phonvis.errors import UserError
 
@@ -25,7 +25,7 @@ class Transcriber:
     def espeak_version(self) -> str | None:
         return None if self.language in (None, LETTERS, CMUDICT) else espeak_version()
 
-    def __call__(self, texts: Sequence[str]) -> list[list[list[str]]]:
+    def __call__(self, texts: Sequence[str]) -> Iterable[Words]:
         """For each text, its words as lists of phones."""
         if self.language is None:
             raise UserError(

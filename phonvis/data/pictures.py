@@ -1,9 +1,31 @@
 """Image files as people have them: grey, CMYK, transparent, turned by EXIF, or misnamed."""
 
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+
+from phonvis.errors import UserError, some
+
+UNREADABLE = (OSError, SyntaxError, ValueError)
+
+
+def check_sizes(paths: Iterable[Path]) -> None:
+    """Refuse, from their headers alone, the files that are past Pillow's limit on pixels."""
+    huge = []
+    with warnings.catch_warnings(action="ignore"):
+        for path in paths:
+            try:
+                Image.open(path).close()
+            except Image.DecompressionBombError:
+                huge.append(str(path))
+            except UNREADABLE:
+                pass  # It is named with the others of its kind, once all have been read.
+    if huge:
+        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        raise UserError(f"These images have over {limit} million pixels: {some(huge, 20)}. Scale them down.")
 
 
 def read_picture(path: Path) -> Image.Image | None:
@@ -16,5 +38,5 @@ def read_picture(path: Path) -> Image.Image | None:
             if image.has_transparency_data:
                 image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
             return image.convert("RGB")
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except (*UNREADABLE, Image.DecompressionBombError):
         return None

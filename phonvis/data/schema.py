@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from phonvis.data import text as spelling
@@ -72,8 +73,9 @@ def tokens_of(utterance: Utterance, unit: Unit, language: str | None) -> Sequenc
     return [" ".join(word) for word in utterance.spoken_words()]
 
 
-def count_tokens(utterances: Iterable[Utterance], unit: Unit, language: str | None) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for utterance in utterances:
-        counts.update(tokens_of(utterance, unit, language))
+def count_tokens(utterances: Sequence[Utterance], unit: Unit, language: str | None) -> Counter[str]:
+    written = [u.text for u in utterances if u.text is not None] if unit == "words" else []
+    others = [u for u in utterances if u.text is None] if written else utterances
+    counts = spelling.count_words(written, language)
+    counts.update(chain.from_iterable(tokens_of(u, unit, language) for u in others))
     return counts

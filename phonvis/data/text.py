@@ -3,7 +3,8 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import regex
 
@@ -21,7 +22,7 @@ def normalise(text: str, language: str | None) -> str:
     """Lower-case, and in English rejoin `dog 's`: eSpeak would spell out capitals and loose pieces."""
     # eSpeak would end the text at a NUL.
     text = " ".join(_lower(text, language).replace("’", "'").replace("\0", " ").split())
-    return LOOSE_CLITIC.sub("", text) if language and language.startswith("en") else text
+    return LOOSE_CLITIC.sub("", text) if "'" in text and language and language.startswith("en") else text
 
 
 def _lower(text: str, language: str | None) -> str:
@@ -32,6 +33,15 @@ def _lower(text: str, language: str | None) -> str:
 
 def words(text: str, language: str | None = None) -> list[str]:
     return WORD.findall(normalise(text, language))
+
+
+def count_words(texts: Iterable[str], language: str | None) -> Counter[str]:
+    """The counts of `words`, which is run once for each distinct piece between spaces."""
+    counts: Counter[str] = Counter()
+    for piece, count in Counter(chain.from_iterable(normalise(t, language).split() for t in texts)).items():
+        for word in WORD.findall(piece):
+            counts[word] += count
+    return counts
 
 
 def letters(texts: Sequence[str], inventory: Sequence[str]) -> list[list[list[str]]]:

@@ -19,6 +19,7 @@ from phonvis.nn.product import times
 from phonvis.nn.shares import in_shares
 
 IMAGES_AT_ONCE, CAPTIONS_AT_ONCE = 2048, 256
+SUMMED_AT_ONCE = 64  # Few enough to stay in the cache, and to sum well in float32.
 # A contrastive loss grows with its batch, so held-out losses use one size for every run.
 LOSS_BATCH = 64
 
@@ -57,12 +58,12 @@ class Grounding(GradientModel):
 
     def initialise(self, rows: Rows) -> None:
         """Each feature's mean and spread over the training images. A constant feature is switched off."""
-        origin = rows.image_features(rows.groups[:1])[0].double()  # Centring near the data keeps zeros exact.
-        total, squares = torch.zeros_like(origin), torch.zeros_like(origin)
-        for start in range(0, len(rows.groups), IMAGES_AT_ONCE):
-            chunk = rows.image_features(rows.groups[start : start + IMAGES_AT_ONCE]) - origin
+        origin = rows.image_features(rows.groups[:1])[0]  # Centring near the data keeps zeros exact.
+        total, squares = torch.zeros(2, len(origin), dtype=torch.float64)
+        for start in range(0, len(rows.groups), SUMMED_AT_ONCE):
+            chunk = rows.image_features(rows.groups[start : start + SUMMED_AT_ONCE]).sub_(origin)
             total += chunk.sum(0)
-            squares += chunk.square().sum(0)
+            squares += chunk.square_().sum(0)
         mean = total / len(rows.groups)
         variance = squares / len(rows.groups) - mean.square()
         self.feature_mean.copy_(origin + mean)
@@ -86,7 +87,7 @@ class Grounding(GradientModel):
             order = np.array(sorted(range(len(rows)), key=lambda index: rows.tokens[index].tobytes()))
             batches = (batch.to(self.device) for batch in rows.batches(CAPTIONS_AT_ONCE, order))
             indices, vectors = zip(*((b.indices, self.map_captions(b).float()) for b in batches), strict=True)
-        return torch.cat(vectors)[torch.cat(indices).argsort()]
+        return torch.cat(vectors).index_select(0, torch.cat(indices).argsort())
 
     def embed_images(self, features: Tensor) -> Tensor:
         with frozen(self):
@@ -104,8 +105,10 @@ class Grounding(GradientModel):
             own = torch.from_numpy(rows.group_of).to(self.device)
             retrieval = Retrieval(len(images))
             retrieval.update_cosines(captions, images, own)
-            order = torch.from_numpy(np.random.default_rng(0).permutation(len(rows))).split(LOSS_BATCH)
-            total = sum(self.objective(captions[i], images[own[i]], own[i]).item() * len(i) for i in order)
+            order, total = torch.from_numpy(np.random.default_rng(0).permutation(len(rows))), 0.0
+            for some in order.to(self.device).split(LOSS_BATCH):
+                pairs = captions.index_select(0, some), images.index_select(0, own[some])
+                total += self.objective(*pairs, own[some]).item() * len(some)
         outcome = Outcome({"loss": total / len(rows), **retrieval.compute()})
         if both_ways:
             outcome.details["retrieval"] = ranks_by_row(rows, retrieval)

@@ -14,9 +14,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.utils.rnn import PackedSequence
 
+from phonvis.nn.orthogonal import orthogonal
 from phonvis.nn.product import linear, product_dtype, times, weight_gradient
-
-GAIN = 1.1
 
 
 class ClippedGRU(nn.Module):
@@ -26,8 +25,7 @@ class ClippedGRU(nn.Module):
         super().__init__()
         self.slope, self.clip = slope, clip
         self.input_weight, self.state_weight = (
-            nn.Parameter(torch.cat([nn.init.orthogonal_(torch.empty(hidden, width), GAIN) for _ in "zrc"]))
-            for width in (inputs, hidden)
+            nn.Parameter(torch.cat([orthogonal(hidden, width) for _ in "zrc"])) for width in (inputs, hidden)
         )
         self.bias = nn.Parameter(torch.zeros(3 * hidden))
         self.initial = nn.Parameter(torch.zeros(hidden))

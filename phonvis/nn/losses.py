@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, normalize
 
-from phonvis.nn.clipped_gru import GAIN
+from phonvis.nn.orthogonal import orthogonal
 from phonvis.nn.product import Linear, linear
 
 
@@ -50,6 +50,6 @@ def info_nce(left: Tensor, right: Tensor, ids: Tensor, temperature: float) -> Te
 
 def _orthogonal(inputs: int, outputs: int) -> Linear:
     layer = Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, GAIN)
+    layer.weight = nn.Parameter(orthogonal(outputs, inputs))
     nn.init.zeros_(layer.bias)
     return layer

@@ -21,12 +21,12 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
 
 
 def _takes_onednn(weight: Tensor, dtype: torch.dtype, reused: bool = False) -> bool:
-    suited = dtype == torch.float32 or (dtype == torch.bfloat16 and _has_bfloat16())
+    suited = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16())
     return ONEDNN and weight.is_cpu and suited and (reused or not AVX2)
 
 
 @functools.cache
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     return ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 

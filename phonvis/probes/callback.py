@@ -36,7 +36,7 @@ class ProbeCallback(Callback):
             log.info(f"Probes are skipped: {cause}.")
             self.probes = {}
         sample = halves(data.rows("val"), self.captions)
-        counts = data.word_counts() if self.probes else Counter()
+        counts = data.word_counts if self.probes else Counter()
         self.material = Material(*sample, counts, self.ratings or data.corpus.ratings, quick=True)
 
     def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]

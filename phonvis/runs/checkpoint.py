@@ -1,5 +1,6 @@
 """Checkpoints: plain values and tensors that rebuild a model with no corpus and no import path."""
 
+import io
 import pickle
 import shutil
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from phonvis import models
@@ -20,6 +22,7 @@ from phonvis.data.schema import Schema
 from phonvis.errors import UserError
 from phonvis.files import replacing
 from phonvis.models.base import Model
+from phonvis.nn.orthogonal import undrawn
 from phonvis.runs.folder import RunFolder
 
 FORMAT = 1
@@ -85,11 +88,20 @@ def load(path: Path) -> Saved:
         )
     card["schema"] = Schema(**card["schema"])
     saved = Card(**card)
-    model = saved.untrained()
+    with undrawn():
+        model = saved.untrained()
     model.load_state_dict(content["state_dict"])
     return Saved(
         model.eval(), saved, path, content["epoch"] + 1, content["global_step"], content["cut_short"]
     )
+
+
+class Writer(TorchCheckpointIO):
+    """Lightning's own goes through the system's temporary folder, and hides a PermissionError."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        torch.save(checkpoint, content := io.BytesIO())  # Given a file, torch would not name a full disk.
+        Path(path).write_bytes(content.getbuffer())
 
 
 class Checkpointer(Checkpoint):

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from phonvis.data.delimited import read_text
 from phonvis.errors import UserError
-from phonvis.files import write_json, write_text
+from phonvis.files import discard_scratch, write_json, write_text
 
 RUN_FILES = ("config.yaml", "results.json", "metrics.csv", "alignments.tsv", "lexicon.tsv", "checkpoints")
 
@@ -66,6 +66,7 @@ class RunFolder:
         except Timeout:
             raise UserError(f"Another job is training into {self.path}. Choose another output_dir.") from None
         with held:
+            discard_scratch(self.last.parent)
             yield
 
     def read_config(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from phonvis.data.datamodule import DataModule, row_keys
 from phonvis.data.schema import Schema
 from phonvis.errors import UserError
 from phonvis.models.base import GradientModel, Model
+from phonvis.nn.orthogonal import undrawn
 from phonvis.quiet import quiet
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
@@ -40,7 +41,8 @@ def prepare(config: Mapping[str, Any], devices: int = 1) -> DataModule:
     seed = config["seed"]
     if type(seed) is not int or not 0 <= seed < 2**32:
         raise UserError(f"seed={seed}: give a whole number from 0 to {2**32 - 1}.")
-    draft = models.build(config["model"], Schema("phones", (), feature_size=1), seed)
+    with undrawn():
+        draft = models.build(config["model"], Schema("phones", (), feature_size=1), seed)
     if devices > 1 and not isinstance(draft, GradientModel):
         raise UserError(
             f"trainer.devices={devices}: {config['model']['name']} is fitted in one process. Set it to 1."
@@ -84,7 +86,7 @@ def train(
     trainer = make_trainer(config, callbacks, place := Environment())
     data = prepare(config, trainer.num_devices)
     fitted = data.rows(*data.fitted_splits)
-    keys, words = torch.from_numpy(row_keys(fitted.utterances)), dict(data.word_counts())
+    keys, words = torch.from_numpy(row_keys(fitted.utterances)), dict(data.word_counts)
     card = checkpoint.Card(
         config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys, words
     )

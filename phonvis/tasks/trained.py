@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 from phonvis.data.batching import Rows
-from phonvis.data.corpus import NULL, Utterance, cut
-from phonvis.data.espeak import parse
+from phonvis.data.corpus import NULL, Utterance, cut, parse
 from phonvis.data.features import ImageFeatures, read_npz
 from phonvis.data.readers.table import check_concepts, check_spacing, typed_concepts
 from phonvis.errors import UserError

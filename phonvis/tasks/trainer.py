@@ -14,7 +14,9 @@ from pytorch_lightning.strategies import DDPStrategy
 
 from phonvis.errors import UserError, suggest
 from phonvis.models.base import Model
+from phonvis.nn.product import has_bfloat16
 from phonvis.progress import progress
+from phonvis.runs.checkpoint import Writer
 from phonvis.tasks.processes import Environment
 
 log = logging.getLogger(__name__)
@@ -69,10 +71,18 @@ def make_trainer(config: Mapping[str, Any], callbacks: Sequence[Callback], place
         "strategy": "auto",
         "logger": False,
         "callbacks": every,
-        "plugins": [place],
+        "plugins": [place, Writer()],
     }
     try:
         trainer = Trainer(**arguments)
+        if (
+            trainer.strategy.root_device.type == "cpu"
+            and trainer.precision == "bf16-mixed"
+            and not has_bfloat16()
+        ):
+            log.info("This processor has no bfloat16, and imitates it very slowly. The run is in float32.")
+            arguments["precision"] = "32-true"
+            trainer = Trainer(**arguments)
         if trainer.num_devices > 1:  # Buffers change alike in every process, and some change their size.
             arguments["strategy"] = DDPStrategy(broadcast_buffers=False)
             trainer = Trainer(**arguments)

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,17 +14,7 @@ from phonvis.errors import UserError, checked
 
 HELD_OUT = 5000
 # Outlines make up most of an instances file, so each record is cut down to these as it is parsed.
-KEPT = {
-    "images",
-    "annotations",
-    "categories",
-    "id",
-    "file_name",
-    "image_id",
-    "caption",
-    "category_id",
-    "name",
-}
+KEPT = {"images", "annotations", "categories", "id", "file_name", "image_id", "category_id", "name"}
 
 
 @checked("data")
@@ -61,13 +52,13 @@ def read(*, path: Path, year: Literal[2014, 2017] | None) -> Corpus:
 
 
 def _read_captions(path: Path) -> list[Utterance]:
-    content = _load(path)
+    content, origin = _load(path), f"{path}, caption "
     try:
         images = {image["id"]: image["file_name"] for image in content["images"]}
         return [
             Utterance(
                 id=str(record["id"]),
-                origin=f"{path}, caption {record['id']}",
+                origin=f"{origin}{record['id']}",
                 text=" ".join(record["caption"].split()),
                 image=images[record["image_id"]],
             )
@@ -78,7 +69,7 @@ def _read_captions(path: Path) -> list[Utterance]:
 
 
 def _read_concepts(path: Path) -> defaultdict[str, set[str]]:
-    content = _load(path)
+    content = _load(path, lambda record: {key: record[key] for key in record.keys() & KEPT})
     concepts = defaultdict(set)
     try:
         names = {category["id"]: category["name"].replace(" ", "_") for category in content["categories"]}
@@ -90,9 +81,9 @@ def _read_concepts(path: Path) -> defaultdict[str, set[str]]:
     return concepts
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, cut_down: Callable[[dict], dict] | None = None) -> Any:
     try:
-        return json.loads(read_text(path), object_hook=lambda o: {k: o[k] for k in o.keys() & KEPT})
+        return json.loads(read_text(path), object_hook=cut_down)
     except json.JSONDecodeError as error:
         raise UserError(
             f"{path}, line {error.lineno}: broken JSON ({error.msg}). Download it again."

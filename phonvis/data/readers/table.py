@@ -1,13 +1,14 @@
 """One TSV or CSV with a header: the way to bring any corpus."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 from phonvis.data import text as spelling
-from phonvis.data.corpus import NULL, SPLITS, Corpus, Utterance
+from phonvis.data.corpus import NULL, SPLITS, Corpus, Utterance, parse
 from phonvis.data.delimited import Layout, Row, read_rows
-from phonvis.data.espeak import parse
 from phonvis.errors import UserError, checked, some
 
 log = logging.getLogger(__name__)
@@ -75,10 +76,10 @@ def check_concepts(labels: Iterable[str], origin: str) -> tuple[str, ...]:
 
 def check_spacing(utterances: list[Utterance]) -> None:
     """Refuse a phones column that holds whole words or utterances, each of which would become one phone."""
-    phones = [(phone, u) for u in utterances for phone in u.phones or ()]
-    long = [(phone, u) for phone, u in phones if sum(map(str.isalpha, phone)) > 3]
-    if len(long) > len(phones) / 5:
-        phone, utterance = long[0]
+    counts = Counter(chain.from_iterable(u.phones or () for u in utterances))
+    long = {phone: count for phone, count in counts.items() if sum(map(str.isalpha, phone)) > 3}
+    if sum(long.values()) > counts.total() / 5:
+        phone, utterance = next((p, u) for u in utterances for p in u.phones or () if p in long)
         raise UserError(
             f"{utterance.origin}: '{phone}' is too long for one phone. Put spaces between the phones, "
             "or name the column text and add data.language=letters."

@@ -1,0 +1,141 @@
+"""Stopped runs, full disks and servers that do not answer."""
+
+import errno
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from corpora import read_table, results
+from pytorch_lightning import Callback
+from running import ROOT, command, logged, toy, weights
+
+import phonvis
+from phonvis import models
+from phonvis.runs.history import read_history
+
+
+class Interrupt(Callback):
+    def on_train_batch_end(self, trainer, *args):
+        if trainer.current_epoch == 1:
+            raise ZeroDivisionError
+
+
+@pytest.mark.parametrize("model", models.BUILT_IN)
+def test_a_resumed_run_ends_as_an_unbroken_one(cli, model):
+    settings = toy(model, callbacks__probes=None, **({"model__loss": "infonce"} if "word" in model else {}))
+    whole = phonvis.train("whole", model, "table", settings)
+    with pytest.raises(ZeroDivisionError):
+        phonvis.train("broken", model, "table", settings, [Interrupt()])
+    with Path("broken/metrics.csv").open("a") as file:
+        file.write("9,1,1e")  # A kill can cut a line short.
+    cli("train", "resume=broken", f"data.path={Path('corpus.tsv').rename('moved.tsv')}")
+    assert results("broken") == whole
+    torch.testing.assert_close(
+        *(weights(f"{run}/checkpoints/last.ckpt") for run in ("whole", "broken")), atol=0, rtol=0
+    )
+    assert read_history(Path("broken/metrics.csv")) == read_history(Path("whole/metrics.csv"))
+    assert "is finished" in cli("train", "resume=broken").out
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_a_stopped_run_goes_on_under_its_wandb_id(cli, stop):
+    arguments = [
+        sys.executable,
+        ROOT / "train.py",
+        *command(trainer__max_epochs=100000)[1:],
+        "output_dir=run",
+    ]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        while process.poll() is None and not Path("run/checkpoints/last.ckpt").exists():
+            time.sleep(0.05)
+        process.send_signal(stop)
+        shown = process.communicate()[0]
+    assert stop == signal.SIGKILL or (process.returncode == 130 and "phonvis train resume=" in shown)
+    assert "Traceback" not in shown and not Path("run/results.json").exists()
+    Path("run/checkpoints/.partial-0.last.ckpt").write_bytes(b"What a kill in the middle of a write leaves")
+    epochs = torch.load("run/checkpoints/last.ckpt", weights_only=True)["epoch"] + 3
+    cli("train", "resume=run", f"trainer.max_epochs={epochs}")
+    assert [row["epoch"] for row in read_history(Path("run/metrics.csv")) if "val/loss" in row] == list(
+        range(1, epochs + 1)
+    )
+    begun = yaml.safe_load(Path("run/config.yaml").read_text())["run"]["id"]
+    assert [path.name.rpartition("-")[2] for path in Path("run/wandb").glob("offline-run-*")] == [begun] * 2
+    assert {path.name for path in Path("run/checkpoints").iterdir()} == {"best.ckpt", "last.ckpt"}
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint():
+    class Poison(Callback):
+        def on_train_epoch_start(self, trainer, model):
+            if trainer.current_epoch == 1:
+                model.encoder.embedding.weight.data.fill_(torch.nan)
+
+    with pytest.raises(phonvis.UserError, match="The loss is nan"):
+        phonvis.train("run", "word_sum", "table", toy(), [Poison()])
+    assert all(tensor.isfinite().all() for tensor in weights("run/checkpoints/last.ckpt").values())
+
+
+@pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EACCES], ids=errno.errorcode.get)
+def test_a_checkpoint_that_cannot_be_written_gets_one_line_and_the_last_is_kept(cli, monkeypatch, fault):
+    write = Path.write_bytes
+
+    def half_the_second(path, content):
+        if path.with_name("last.ckpt").exists():
+            write(path, content[:100])
+            raise OSError(fault, os.strerror(fault))
+        write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", half_the_second)
+        error = cli(*command(), "output_dir=run", status=1).err
+    assert os.strerror(fault) in error and "run/checkpoints/last.ckpt" in error and error.count("\n") == 1
+    assert {path.name for path in Path("run/checkpoints").iterdir()} == {"best.ckpt", "last.ckpt"}
+    cli("train", "resume=run")
+    assert results("run") == phonvis.train("whole", "word_sum", "table", toy(callbacks__probes=None))
+
+
+@pytest.fixture
+def unreachable():
+    """The address of a port that is ours, and takes no calls."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def in_a_new_process(words, first, **variables):
+    code = f"import sys, time; from phonvis.cli.main import main; {first}; sys.exit(main())"
+    environment = os.environ | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"} | variables
+    return subprocess.run(
+        [sys.executable, "-c", code, *words], env=environment, capture_output=True, text=True
+    )
+
+
+def test_an_unreachable_wandb_gets_one_line_and_training_goes_on(unreachable):
+    done = in_a_new_process(
+        [*command(), "output_dir=run"],
+        "import phonvis.cli.tracking as t; t.CONNECT_SECONDS = 1",
+        WANDB_MODE="online",
+        WANDB_API_KEY="0" * 40,
+        WANDB_BASE_URL=unreachable,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.count("Cannot reach W&B") == 1 and "test/recall_at_10" in logged("run")
+    assert len([row for row in read_table("run/metrics.csv") if row["train/loss"]]) == 3
+
+
+def test_an_unreachable_hub_gets_one_line(unreachable, tmp_path):
+    done = in_a_new_process(
+        ["prepare", "data.scenes=40"],
+        "time.sleep = lambda _: None",  # The hub's client waits between its tries.
+        HF_ENDPOINT=unreachable,
+        HF_HUB_CACHE=str(tmp_path / "hub"),
+        PHONVIS_CACHE=str(tmp_path / "cache"),
+    )
+    assert done.returncode == 1 and done.stderr.count("\n") == 1
+    assert "cannot get its pretrained weights" in done.stderr
