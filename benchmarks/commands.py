@@ -1,6 +1,6 @@
 """`python -m benchmarks.commands TABLE FEATURES`: each command's time and peak memory, at two sizes.
 
-The table needs phones, concepts, images and splits. The small corpus is every tenth row of it.
+The table needs phones with | between words, concepts, images and splits. The small corpus is every tenth row.
 """
 
 import argparse

@@ -12,12 +12,12 @@ from pytorch_lightning import Callback
 from benchmarks.setting import Setting
 from benchmarks.timing import Result
 from phonvis.cli.tracking import Tracker
-from phonvis.data.batching import ShuffledBatches
+from phonvis.models.base import GradientModel
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.settings import build_all
 from phonvis.tasks.train import describe_run, train
 
-SIZES = {"phon_gru": {"hidden": 256}, "word_gru": {"hidden": 256}, "word_sum": {"hidden": 1024}}
+SIZES = {"phon_gru": {"hidden": 256}, "word_gru": {"hidden": 256}, "word_sum": {}, "phon_contrastive": {}}
 EPOCHS = 2
 BARE_SECONDS = 15
 
@@ -26,8 +26,8 @@ class Clock(Callback):
     """Before each epoch of the run, it times bare steps on a second model, and scales them to an epoch."""
 
     def __init__(self, model: Any, data: Any) -> None:
-        self.model, self.optimiser = model, model.configure_optimizers()
-        self.batches = list(ShuffledBatches(data.rows("train"), data.batch_size, 1, lambda: 0))
+        self.model, self.optimiser = model, GradientModel.configure_optimizers(model)
+        self.batches = list(data.train_dataloader())
         self.whole: list[float] = []
         self.bare: list[float] = []
         self.probing: list[float] = []

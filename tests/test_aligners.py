@@ -15,6 +15,7 @@ from phonvis.data.batching import Rows
 from phonvis.data.corpus import Utterance
 from phonvis.models.aligner import Alignment
 from phonvis.models.nmt import _slots
+from phonvis.nn.attention import Attention
 from phonvis.tasks.lexicon import lexicon
 
 NMT = ["nmt_time", "nmt_concept"]
@@ -113,10 +114,13 @@ def test_gold_boundaries_and_the_order_of_concepts_change_no_prediction(model):
 
 
 @pytest.mark.parametrize("model", NMT)
-def test_nmt_attention_is_normalised_as_named_and_scores_are_its_loss(model):
+def test_nmt_attention_is_normalised_as_named_and_scores_are_its_loss(model, monkeypatch):
+    monkeypatch.setattr("phonvis.models.nmt.CASES_AT_ONCE", 3)
     train(model)
     network = phonvis.load("run", "cpu").model
-    rows = as_rows(network, [("m b w a n a p a k a", "cat dog"), ("m t i", "tree"), ("s o", "")])
+    rows = as_rows(
+        network, [("m b w a n a p a k a", "cat dog"), ("m t i", "tree"), ("s o", ""), ("p a", "cat")]
+    )
     together = network.align(rows)
     for index, alignment in enumerate(together):
         np.testing.assert_allclose(
@@ -130,6 +134,13 @@ def test_nmt_attention_is_normalised_as_named_and_scores_are_its_loss(model):
         assert network.score(rows, rows.concepts)[index, index] == pytest.approx(
             -loss / (len(rows.concepts[index]) + 1), abs=1e-4
         )
+
+
+def test_attention_follows_its_equation():
+    attention, queries, keys = Attention(6), torch.randn(4, 6), torch.randn(5, 6)
+    expected = attention.energy((queries[:, None] + keys).tanh())[..., 0]
+    torch.testing.assert_close(attention(queries, keys), expected)
+    torch.testing.assert_close(attention(queries, keys[None], torch.zeros(4, dtype=torch.long)), expected)
 
 
 def test_concepts_are_shuffled_in_training_with_end_last():

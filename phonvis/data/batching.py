@@ -112,6 +112,10 @@ class Rows:
             self.image_features([self.groups[image] for image in images]),
         )
 
+    def dictionary_order(self) -> np.ndarray:
+        """In it, the rows of a batch share as much of their prefixes as they can."""
+        return np.array(sorted(range(len(self)), key=lambda index: self.tokens[index].tobytes()))
+
     def batches(self, size: int = 256, order: np.ndarray | None = None) -> Iterator[Batch]:
         """By default in order of length, which wastes least on padding. `Batch.indices` undoes it."""
         if order is None:

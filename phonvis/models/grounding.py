@@ -83,9 +83,9 @@ class Grounding(GradientModel):
     def embed_captions(self, rows: Rows) -> Tensor:
         """rows × the width of the space shared with images."""
         with frozen(self):
-            # In dictionary order, so that the rows of a batch share as much of their prefixes as they can.
-            order = np.array(sorted(range(len(rows)), key=lambda index: rows.tokens[index].tobytes()))
-            batches = (batch.to(self.device) for batch in rows.batches(CAPTIONS_AT_ONCE, order))
+            batches = (
+                batch.to(self.device) for batch in rows.batches(CAPTIONS_AT_ONCE, rows.dictionary_order())
+            )
             indices, vectors = zip(*((b.indices, self.map_captions(b).float()) for b in batches), strict=True)
         return torch.cat(vectors).index_select(0, torch.cat(indices).argsort())
 

@@ -4,7 +4,7 @@ An utterance's slots are its concepts and then END, which plays NULL. Each slot 
 predicts its own concept.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from phonvis.nn.product import Linear
 from phonvis.nn.shares import in_shares
 
 BATCH = 64
+CASES_AT_ONCE = 256  # Their logits stay in the processor's cache.
 MASKED = -1e9  # Finite, so that a softmax over padding alone gives no NaN.
 
 
@@ -31,6 +32,7 @@ class NMT(GradientModel, Aligner):
     picks_by = (("val/loss", "min"),)
     encoder: BiLSTMEncoder
     lowest_loss: Tensor
+    slots_compete: bool  # Whether a slot's attention depends on the other slots.
 
     @checked("model")
     def __init__(
@@ -60,8 +62,12 @@ class NMT(GradientModel, Aligner):
         raise NotImplementedError
 
     def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
-        """Logits over all concepts, for n slots."""
+        """Logits over all concepts, for n slots. A context is the states' mean, weighted by attention."""
         raise NotImplementedError
+
+    def predictor(self, states: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+        """For many slots and one utterance: `predict` from their weights (n × time) and their queries."""
+        return lambda weights, queries: self.predict(weights @ states, queries)
 
     def loss(self, batch: Batch) -> Tensor:
         return in_shares(self._losses, batch).mean()
@@ -69,8 +75,10 @@ class NMT(GradientModel, Aligner):
     def _losses(self, batch: Batch) -> Tensor:
         slots = _slots(batch.concepts, batch.counts, shuffle=self.training)
         states, queries, log_attention = self._attend(batch, slots)
-        found = self._log_probabilities(slots, states, queries, log_attention)
-        return -found.new_zeros(slots.shape).masked_scatter(slots != PAD, found).sum(1)
+        real = slots != PAD
+        logits = self.predict((log_attention.softmax(2) @ states)[real], queries[real])
+        losses = cross_entropy(logits, slots[real], reduction="none")
+        return losses.new_zeros(slots.shape).masked_scatter(real, losses).sum(1)
 
     def validate(self, rows: Rows) -> dict[str, float]:
         with frozen(self):
@@ -103,23 +111,12 @@ class NMT(GradientModel, Aligner):
     def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
         """log p(concepts | phones), per slot."""
         scores = torch.empty(len(rows), len(concept_sets))
-        order = np.argsort([len(ids) for ids in concept_sets], kind="stable")
         with frozen(self):
-            # Sets of one size go together, so that none is padded, and queries that recur are attended once.
-            sizes = np.split(order, np.flatnonzero(np.diff([len(concept_sets[i]) for i in order])) + 1)
-            slots = [_slots(*pad([concept_sets[i] for i in same])).to(self.device) for same in sizes]
-            queries = [self.queries(part) for part in slots]
-            distinct, which = torch.cat([q.flatten(0, 1) for q in queries]).unique(dim=0, return_inverse=True)
-            distinct, places = self.attention.queries(distinct), which.split([s.numel() for s in slots])
+            gallery = _Gallery(self, concept_sets)
             for batch in rows.batches(BATCH):
-                batch = batch.to(self.device)
-                states = self._encode(batch)
+                states = self._encode(batch.to(self.device))
                 for index, length, row in zip(batch.indices, batch.lengths - 1, states, strict=True):
-                    energies = self.attention(distinct, self.attention.keys(row[:length])) / self.temperature
-                    for same, part, query, place in zip(sizes, slots, queries, places, strict=True):
-                        log_attention = self.normalise(energies[place.view_as(part)])
-                        found = self._log_probabilities(part, row[:length], query, log_attention)
-                        scores[index, same] = found.view_as(part).mean(1).float().cpu()
+                    scores[index] = gallery.score(row[:length]).cpu()
         return scores
 
     def _encode(self, batch: Batch) -> Tensor:
@@ -138,17 +135,11 @@ class NMT(GradientModel, Aligner):
             self.normalise(energies.masked_fill(beyond, MASKED)).masked_fill(beyond, MASKED),
         )
 
-    def _log_probabilities(
-        self, slots: Tensor, states: Tensor, queries: Tensor, log_attention: Tensor
-    ) -> Tensor:
-        """Of each real slot's concept, flat. A context is the mean of the states, weighted by attention."""
-        real = slots != PAD
-        logits = self.predict((log_attention.softmax(2) @ states)[real], queries[real])
-        return -cross_entropy(logits, slots[real], reduction="none")
-
 
 class NMTOverTime(NMT):
     """An LSTM decoder reads the concepts so far, and its attention is normalised over the phones."""
+
+    slots_compete = False
 
     def __init__(self, schema: Schema, **settings: Any) -> None:
         super().__init__(schema, **settings)
@@ -169,6 +160,8 @@ class NMTOverTime(NMT):
 class NMTOverConcepts(NMT):
     """Each concept's embedding is its query, and attention is normalised over the concepts (Eq. 4)."""
 
+    slots_compete = True
+
     def queries(self, slots: Tensor) -> Tensor:
         return self.embedding(slots)
 
@@ -178,6 +171,49 @@ class NMTOverConcepts(NMT):
     def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
         """From the phones alone: given the query, the network would copy it and learn no alignment."""
         return self.output(contexts)
+
+    def predictor(self, states: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+        logits = self.output(states)  # It is linear, and there are fewer phones than slots.
+        return lambda weights, _: weights @ logits
+
+
+class _Gallery:
+    """Sets of concepts, laid out to be scored against one utterance after another.
+
+    Slots that must predict alike are one case. Sets of one size go together, so that none is padded.
+    """
+
+    def __init__(self, model: NMT, concept_sets: Sequence[np.ndarray]) -> None:
+        self.model, counts = model, np.array([len(ids) for ids in concept_sets])
+        sizes = [np.flatnonzero(counts == count) for count in np.unique(counts)]
+        slots = [_slots(*pad([concept_sets[i] for i in same])).to(model.device) for same in sizes]
+        self.order = torch.from_numpy(np.concatenate(sizes).argsort())
+        queries = torch.cat([model.queries(part).flatten(0, 1) for part in slots])
+        distinct, which = queries.unique(dim=0, return_inverse=True)
+        self.mapped = model.attention.queries(distinct)
+        self.sizes = [part.numel() for part in slots]
+        self.places = [
+            place.view_as(part) for place, part in zip(which.split(self.sizes), slots, strict=True)
+        ]
+        if model.slots_compete:
+            cases, self.attended = torch.arange(len(which), device=model.device), self.places
+        else:
+            cases, self.attended, queries = which, [which.unique()[None]], distinct
+        targets = torch.cat([part.flatten() for part in slots])
+        self.pieces = []
+        for number, piece in enumerate(queries.split(CASES_AT_ONCE)):
+            (members,) = torch.where(cases // CASES_AT_ONCE == number)
+            self.pieces.append((piece, members, (cases[members] % CASES_AT_ONCE, targets[members])))
+
+    def score(self, states: Tensor) -> Tensor:
+        model, found = self.model, states.new_empty(sum(self.sizes))
+        energies = model.attention(self.mapped, model.attention.keys(states)) / model.temperature
+        attention = torch.cat([model.normalise(energies[places]).flatten(0, 1) for places in self.attended])
+        predict, weights = model.predictor(states), attention.softmax(1).split(CASES_AT_ONCE)
+        for share, (queries, members, wanted) in zip(weights, self.pieces, strict=True):
+            found[members] = predict(share, queries).log_softmax(1, found.dtype)[wanted]
+        parts = zip(found.split(self.sizes), self.places, strict=True)
+        return torch.cat([part.view_as(places).mean(1) for part, places in parts])[self.order]
 
 
 def _slots(concepts: Tensor, counts: Tensor, shuffle: bool = False) -> Tensor:

@@ -31,9 +31,12 @@ class Encoder(nn.Module):
         """Yield each layer, lowest first, so that a caller who stops early pays for no higher one."""
         raise NotImplementedError
 
+    def utterances(self, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
+        """Each layer's `utterance`. Override it if they are cheaper without the tokens' states."""
+        return [layer.utterance for layer in self.states(tokens, lengths)]
+
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        *_, top = self.states(tokens, lengths)
-        return top.utterance
+        return self.utterances(tokens, lengths)[-1]
 
 
 def word_embedding(words: int, width: int) -> nn.Embedding:
@@ -55,9 +58,9 @@ class SumEncoder(Encoder):
     def states(self, tokens: Tensor, lengths: Tensor) -> Iterator[States]:
         yield States(self.embedding(tokens).cumsum(1), self(tokens, lengths))
 
-    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+    def utterances(self, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
         starts = lengths.cumsum(0) - lengths
-        return nn.functional.embedding_bag(tokens[tokens != PAD], self.embedding.weight, starts, mode="sum")
+        return [nn.functional.embedding_bag(tokens[tokens != PAD], self.embedding.weight, starts, mode="sum")]
 
 
 class RecurrentEncoder(Encoder):
@@ -92,19 +95,16 @@ class RecurrentEncoder(Encoder):
         for rows in self._run(tokens, lengths):
             yield States(pad_packed_sequence(rows, batch_first=True)[0], _last(rows, lengths))
 
-    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        if self.cell == "paper" and not torch.is_grad_enabled():
-            return self._over_prefixes(tokens, lengths)
-        *_, top = self._run(tokens, lengths)
-        return _last(top, lengths)
-
-    def _over_prefixes(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        """A state depends on the prefix alone, so a prefix that several rows share is computed once."""
+    def utterances(self, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
+        if self.cell != "paper" or torch.is_grad_enabled():
+            return [_last(rows, lengths) for rows in self._run(tokens, lengths)]
+        # A state depends on the prefix alone, so a prefix that several rows share is computed once.
         nodes, parents, ends = _prefix_tree(tokens, lengths)
-        states = self.embedding(nodes)
+        states, finals = self.embedding(nodes), []
         for index, layer in enumerate(self.layers):
             states = self._joined(index, states, cast(ClippedGRU, layer).over_tree(states, parents))
-        return states.index_select(0, ends)
+            finals.append(states.index_select(0, ends))
+        return finals
 
     def _joined(self, index: int, inputs: Tensor, outputs: Tensor) -> Tensor:
         return outputs + inputs if index and self.residual else outputs

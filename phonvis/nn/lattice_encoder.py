@@ -52,9 +52,10 @@ class LatticeEncoder(Encoder):
             layer = torch.cat(parts, -1)
             yield States(layer, layer[:, -1])  # END and padding add nothing to the sum.
 
-    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+    def utterances(self, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
         bags = _bags(*(part.flatten(1) for part in self._pieces(tokens)))
-        return torch.cat([member(member.sum(*bags))[1] for member in self.members], -1)
+        layers = [(total := member.sum(*bags), *member(total)) for member in self.members]
+        return [torch.cat(parts, -1) for parts in zip(*layers, strict=True)]
 
     def _pieces(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Each substring's entry and weight, both batch × time × longest."""

@@ -44,23 +44,31 @@ class Design:
 
 
 class Dense(Design):
-    """Z-scores the features and turns them onto their principal axes, in place. The penalty is unchanged."""
+    """Z-scores the features, in place.
+
+    With `turned`, it also turns them onto their principal axes. That leaves the optimum as it is, and the
+    search then needs far fewer steps, but it costs more than one fit of a few wide rows does.
+    """
 
     chunk = ROWS_AT_ONCE
 
-    def __init__(self, features: Tensor) -> None:
+    def __init__(self, features: Tensor, turned: bool = True) -> None:
         self.chunks = features.split(self.chunk)
         self.mean = (torch.stack([x.double().sum(0) for x in self.chunks]).sum(0) / len(features)).float()
-        covariance = features.new_zeros(2 * features.shape[1:], dtype=torch.float64)
-        for x in self.chunks:
-            covariance += times(x.sub_(self.mean).T, x.dtype)(x.T) / len(features)
-        sd = covariance.diagonal().sqrt()
-        scale = torch.where(sd > 1e-6 * self.mean.abs(), 1 / sd, 0)
-        values, axes = torch.linalg.eigh(covariance * scale * scale[:, None])
-        self.spread, self.turn = values.clamp(min=0).float(), (scale[:, None] * axes).float()
-        turned = times(self.turn.T, features.dtype)
-        for x in self.chunks:
-            x.copy_(turned(x))
+        squares = torch.stack([x.sub_(self.mean).square().sum(0) for x in self.chunks]).sum(0)
+        sd = (squares / len(features)).sqrt()
+        self.scale = torch.where(sd > 1e-6 * self.mean.abs(), 1 / sd, 0)
+        features *= self.scale
+        self.spread, self.axes = (self.scale > 0).float(), None
+        if turned:
+            products = features.new_zeros(2 * features.shape[1:], dtype=torch.float64)
+            for x in self.chunks:
+                products += times(x.T, x.dtype)(x.T)
+            values, axes = torch.linalg.eigh(products / len(features))
+            self.spread, self.axes = values.clamp(min=0).float(), axes.float()
+            turn = times(self.axes.T, features.dtype)
+            for x in self.chunks:
+                x.copy_(turn(x))
 
     def margins(self, weight: Tensor) -> Callable[[int], Tensor]:
         multiply = times(weight, weight.dtype, self.chunk)
@@ -70,7 +78,7 @@ class Dense(Design):
         return times(self.chunks[number].T, residuals.dtype)(residuals.T)
 
     def restore(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        weight = self.turn @ weight
+        weight = self.scale * (weight if self.axes is None else self.axes @ weight)
         return weight, bias - self.mean @ weight
 
 

@@ -90,15 +90,13 @@ def halves(rows: Rows, most: int | None = None) -> tuple[Rows, Rows]:
 def batch_states(encoder: Encoder, rows: Rows) -> Iterator[tuple[Batch, Iterator[States]]]:
     """Each batch, with its states layer by layer."""
     device = next(encoder.parameters()).device
-    for batch in rows.batches():
+    for batch in rows.batches(min(256, max(32, len(rows) // 8))):  # Few rows differ much in length.
         yield batch, encoder.states(batch.tokens.to(device), batch.lengths.to(device))
 
 
 def utterance_states(encoder: Encoder, rows: Rows) -> list[Tensor]:
     """For each layer, rows × width, on the CPU."""
-    indices, layers = [], []
-    for batch, states in batch_states(encoder, rows):
-        indices.append(batch.indices)
-        layers.append([layer.utterance.float().cpu() for layer in states])
-    order = torch.cat(indices).argsort()
-    return [torch.cat(layer)[order] for layer in zip(*layers, strict=True)]
+    device, order = next(encoder.parameters()).device, rows.dictionary_order()
+    batches = (batch.to(device) for batch in rows.batches(order=order))
+    layers = zip(*(encoder.utterances(batch.tokens, batch.lengths) for batch in batches), strict=True)
+    return [torch.cat(layer).float().cpu()[order.argsort()] for layer in layers]

@@ -30,7 +30,8 @@ def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
     heights = [ROW * (len(row["concepts"]) + 1) for row in examples]
     left = 0.2 + 0.075 * max(len(name) for row in examples for name in (NULL, *row["concepts"]))
     width, top = left + 9, sum(heights) + GAP * len(heights) + 0.6
-    figure = Figure((width, top), layout="none")
+    figure = Figure((width, top))
+    figure.set_layout_engine("none")
     inches = figure.dpi_scale_trans + figure.transFigure.inverted()
     top -= 0.6
     for height, row in zip(heights, examples, strict=True):
