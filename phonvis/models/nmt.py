@@ -186,7 +186,7 @@ class _Gallery:
     def __init__(self, model: NMT, concept_sets: Sequence[np.ndarray]) -> None:
         self.model, counts = model, np.array([len(ids) for ids in concept_sets])
         sizes = [np.flatnonzero(counts == count) for count in np.unique(counts)]
-        slots = [_slots(*pad([concept_sets[i] for i in same])).to(model.device) for same in sizes]
+        slots = [_slots(*pad([concept_sets[i] for i in same.tolist()])).to(model.device) for same in sizes]
         self.order = torch.from_numpy(np.concatenate(sizes).argsort())
         queries = torch.cat([model.queries(part).flatten(0, 1) for part in slots])
         distinct, which = queries.unique(dim=0, return_inverse=True)

@@ -15,7 +15,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn.utils.rnn import PackedSequence
 
 from phonvis.nn.orthogonal import orthogonal
-from phonvis.nn.product import linear, product_dtype, times, weight_gradient
+from phonvis.nn.product import adding, linear, product_dtype, times, weight_gradient
 
 
 class ClippedGRU(nn.Module):
@@ -66,12 +66,12 @@ class ClippedGRU(nn.Module):
 
 
 def _stepper(gate_weight: Tensor, candidate_weight: Tensor, rows: int, clip: float) -> Callable[..., Tensor]:
-    to_gates, to_candidate = (times(w, product_dtype(w), rows) for w in (gate_weight, candidate_weight))
+    to_gates, to_candidate = (adding(w, product_dtype(w), rows) for w in (gate_weight, candidate_weight))
 
     def advance(h: Tensor, zr: Tensor, z: Tensor, r: Tensor, c: Tensor, rh: Tensor, new: Tensor) -> Tensor:
         """`zr` (whose halves are z and r) and `c` come as W x + b, and are finished in place."""
-        zr.add_(to_gates(h)).sigmoid_()
-        c.add_(to_candidate(torch.mul(r, h, out=rh))).clamp_(0, clip)
+        to_gates(zr, h).sigmoid_()
+        to_candidate(c, torch.mul(r, h, out=rh)).clamp_(0, clip)
         return torch.lerp(h, c, z, out=new)
 
     return advance
@@ -106,7 +106,10 @@ class _Recurrence(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         *weights, initial, gates, candidates, resets, states = ctx.saved_tensors
         sizes, clip, dtype = ctx.settings
-        from_gates, from_candidate = (times(weight.T, dtype, sizes[0]) for weight in weights)
+        from_gates, from_candidate = (
+            adding(weights[0].T, dtype, sizes[0]),
+            times(weights[1].T, dtype, sizes[0]),
+        )
         earlier = (initial.expand(sizes[0], -1), *states.split_with_sizes(sizes))
         before = torch.cat([h if len(h) == n else h[:n] for h, n in zip(earlier, sizes, strict=False)])
 
@@ -126,7 +129,7 @@ class _Recurrence(torch.autograd.Function):
             d_rh = from_candidate(dc.mul_(dh))
             dz.mul_(dh)
             dr.mul_(d_rh)
-            torch.addcmul(from_gates(dzr), dh, kept, out=dh).addcmul_(d_rh, reset)
+            from_gates(dh.mul_(kept).addcmul_(d_rh, reset), dzr)
 
         d_weights = weight_gradient(d_gates, before, dtype), weight_gradient(d_c, resets, dtype)
         return d_gates, d_c, *d_weights, carried.sum(0), None, None

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # With fewer weights and fewer rows than these, oneDNN's cost per call outweighs its speed.
 SMALL, MANY = 1 << 16, 1024
-# With AVX2 alone, oneDNN gains only on weights that are laid out once and used often.
-AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+# With AVX2 alone, oneDNN gains only on large weights that are laid out once and used often.
+AVX2, LARGE = torch.backends.cpu.get_cpu_capability() == "AVX2", 1 << 19
 
 
 def product_dtype(tensor: Tensor) -> torch.dtype:
@@ -22,7 +22,7 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
 
 def _takes_onednn(weight: Tensor, dtype: torch.dtype, reused: bool = False) -> bool:
     suited = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16())
-    return ONEDNN and weight.is_cpu and suited and (reused or not AVX2)
+    return ONEDNN and weight.is_cpu and suited and (not AVX2 or (reused and weight.numel() >= LARGE))
 
 
 @functools.cache
@@ -52,6 +52,15 @@ def times(
     if mixed:
         return lambda x: multiply(x.to(dtype), *rest).to(x.dtype)
     return lambda x: multiply(x, *rest)
+
+
+def adding(weight: Tensor, dtype: torch.dtype, rows: int) -> Callable[[Tensor, Tensor], Tensor]:
+    """Like `times`, for (total, x) ↦ total += x·weightᵀ."""
+    if weight.dtype == dtype and not _takes_onednn(weight, dtype, reused=True):
+        turned = weight.detach().T.contiguous()
+        return lambda total, x: total.addmm_(x, turned)
+    multiply = times(weight, dtype, rows)
+    return lambda total, x: total.add_(multiply(x))
 
 
 def weight_gradient(gradient: Tensor, inputs: Tensor, dtype: torch.dtype) -> Tensor:
