@@ -19,11 +19,8 @@ class Setting:
     run: Path | None  # A trained phon_gru.
 
     def config(self, model: str, **settings: Any) -> dict[str, Any]:
-        config = compose(
-            model, self.data, {**self.keys, **{f"model.{key}": v for key, v in settings.items()}}
-        )
-        config["data"].pop("small", None)
-        return config
+        own = {f"model.{key}": value for key, value in settings.items()}
+        return compose(model, self.data, {**self.keys, **own})
 
     def build(self, model: str, **settings: Any) -> tuple[Any, DataModule]:
         config = self.config(model, **settings)

@@ -22,8 +22,10 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
-        if error.errno and error.filename in (None, str(scratch)):  # A full disk names no file.
-            error.filename = str(path)
+        if error.filename in (None, str(scratch)):  # A full disk names no file, and numpy not even the cause.
+            raise OSError(
+                error.errno, error.strerror or f"not written in full ({error})", str(path)
+            ) from error
         raise
     finally:
         scratch.unlink(missing_ok=True)

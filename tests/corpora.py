@@ -98,7 +98,6 @@ def load(data="table", needs=None, **settings):
     config = compose(
         "phon_gru", data, {f"data.{key}": value for key, value in ({"backbone": None} | settings).items()}
     )
-    config["data"].pop("small", None)
     module = DataModule(**config["data"])
     module.load(needs or Needs())
     return module

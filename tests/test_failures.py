@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import wandb
 import yaml
 from corpora import read_table, results
 from pytorch_lightning import Callback
@@ -79,6 +80,43 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint():
     with pytest.raises(phonvis.UserError, match="The loss is nan"):
         phonvis.train("run", "word_sum", "table", toy(), [Poison()])
     assert all(tensor.isfinite().all() for tensor in weights("run/checkpoints/last.ckpt").values())
+
+
+def test_weights_that_the_last_step_of_an_epoch_breaks_are_not_saved():
+    class Poison(Callback):
+        def on_before_optimizer_step(self, trainer, model, optimiser):
+            if trainer.current_epoch == 1 and trainer.is_last_batch:
+                model.encoder.embedding.weight.grad.fill_(torch.nan)
+
+    with pytest.raises(phonvis.UserError, match="weights are not finite"):
+        phonvis.train("run", "word_sum", "table", toy(data__fit_on="all"), [Poison()])
+    for path in Path("run/checkpoints").iterdir():
+        assert all(tensor.isfinite().all() for tensor in weights(path).values())
+
+
+def test_half_a_figure_neither_stops_a_resume_nor_goes_to_wandb(cli):
+    phonvis.train("run", "smt", "table", toy("smt"))
+    Path("run/results.json").unlink()
+    half = Path("run/figures/.partial-0.heat_maps.png")
+    half.write_bytes(Path("run/figures/heat_maps.png").read_bytes()[:100])
+    cli("train", "resume=run")
+    assert not half.exists() and not any("heat_maps" in key for key in logged("run"))
+
+
+def test_losing_wandb_at_the_end_costs_no_result(cli, monkeypatch):
+    finish = wandb.Run.finish
+
+    def refuse(*args, **kwargs):
+        raise wandb.errors.CommError("No answer")
+
+    def give_up(run, exit_code):
+        finish(run, exit_code)
+        raise TimeoutError
+
+    monkeypatch.setattr(wandb, "Table", refuse)
+    monkeypatch.setattr(wandb.Run, "finish", give_up)
+    shown = cli(*command(trainer__max_epochs=1), "output_dir=run").out
+    assert "W&B did not take" in shown and "To upload the rest" in shown and "The run is in" in shown
 
 
 @pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EACCES], ids=errno.errorcode.get)

@@ -71,6 +71,15 @@ def test_the_cache_follows_content_and_settings(seen):
     assert seen == [3, 1, 3]
 
 
+def test_the_cache_follows_the_weights_in_a_local_folder():
+    Path("mine").mkdir()
+    found = []
+    for _ in range(2):
+        timm.models._hub.save_for_hf(timm.create_model("test_resnet"), "mine", safe_serialization=True)
+        found.append(extract(pictures(1), Backbone("local-dir:mine", 32))[["0.png"]])
+    assert not torch.equal(*found)
+
+
 def test_a_changed_npz_of_the_same_size_is_read_again():
     for value in (1.0, 2.0):
         np.savez("f.npz", ids=["a.png"], features=[[value]])

@@ -34,6 +34,10 @@ def test_a_language_switch_leaves_no_flag():
     assert "(" not in line and "f" in line.split() and "  " not in line
 
 
+def test_tones_are_kept():
+    assert len(set(say("ma", "má", "mà", language="vi"))) == 3
+
+
 def test_the_voice_is_part_of_the_cache_key():
     assert say("water") != say("water", language="en-us")
 

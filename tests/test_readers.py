@@ -14,6 +14,7 @@ from corpora import load, picture, toy_rows, write_features, write_table
 from phonvis import UserError
 from phonvis.data.readers import coco
 from phonvis.data.schema import Needs
+from phonvis.runs.checkpoint import row_keys
 
 IMAGES = [f"{number}_ab.jpg" for number in range(10, 26)]
 CAPTIONS = [(image, number, f'A "dog" , number {number} .') for image in IMAGES for number in range(2)]
@@ -68,9 +69,38 @@ def test_captions_and_lists_read_the_same_however_they_were_saved(save):
 
 def test_flickr8k_from_kaggle_draws_splits_and_says_so():
     write("f/captions.txt", ["image,caption", *(f'{image},"A dog , a cat"' for image, _, _ in CAPTIONS)])
+    picture(f"f/Images/{IMAGES[0]}")
     data = load("flickr8k", path="f")
-    assert sizes(data) == {"train": 24, "val": 4, "test": 4}
+    assert sizes(data) == {"train": 24, "val": 4, "test": 4} and list(data.image_files(IMAGES)) == IMAGES[:1]
     assert "do not compare with published" in data.corpus.notes[-1]
+
+
+def test_a_repeated_caption_id_and_an_image_in_two_lists_are_refused():
+    lines = [f"{image}#{number}\t{text}" for image, number, text in CAPTIONS]
+    write("f/Flickr8k.token.txt", lines * 2)
+    with pytest.raises(UserError, match=r"line 33: 10_ab\.jpg#0 is also at .*line 1\."):
+        load("flickr8k", path="f")
+    write("f/Flickr8k.token.txt", lines)
+    write_lists("f")
+    write("f/Flickr_8k.testImages.txt", IMAGES[:1])
+    with pytest.raises(UserError, match=r"line 1: 10_ab\.jpg is also listed for train"):
+        load("flickr8k", path="f")
+
+
+def test_image_names_match_with_either_kind_of_accent():
+    rows = [toy_rows(1)[0] | {"image": unicodedata.normalize("NFD", "café.png")}]
+    file = picture(rows[0]["image"])
+    data = load(needs=Needs(features=True), path=write_table(rows), features=write_features(rows))
+    assert data.features.rows == {"café.png": 0} and data.image_files(["café.png"])["café.png"].samefile(file)
+
+
+def test_what_saved_runs_know_their_data_by_stays_as_it_is():
+    """A change here would make them refuse their own corpus, unless it comes with a migration."""
+    data = load(path=write_table([{"phones": "a b | é", "concepts": "x", "gold": "x x NULL"}]))
+    assert (data.fingerprint(), row_keys(data.corpus.utterances).item()) == (
+        "af3934ebe0ebf6f8e20f25893ca665f2",
+        1132818195490163156,
+    )
 
 
 def test_flickr30k_reads_alike_in_both_layouts():

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -86,7 +87,8 @@ def test_evaluate_reproduces_the_figures_and_notices_other_data(cli):
     Path("corpus.tsv").rename("moved.tsv")
     cli("evaluate", "checkpoint=run (é)=1/checkpoints/best.ckpt", "data.path=moved.tsv")
     write_table(toy_rows()[:-6])
-    assert "The data has changed" in cli("evaluate", "checkpoint=run (é)=1", status=1).err
+    for task in ("evaluate", "probe"):
+        assert "The data has changed" in cli(task, "checkpoint=run (é)=1", status=1).err
     cli("evaluate", "checkpoint=run (é)=1", "output_dir=other")
     assert results("other")["test/gallery_size"] == 39 and results("run (é)=1") == before
 
@@ -123,6 +125,13 @@ def test_the_best_epoch_is_picked_by_validation_recall_at_5():
     assert figures["best_epoch"] == curve.index(max(curve)) + 1 < 12
     assert figures["val/recall_at_5"] == max(curve)
     assert torch.load("run/checkpoints/last.ckpt", weights_only=True)["epoch"] == 11
+
+
+def test_launches_in_the_same_second_get_their_own_folders(cli, monkeypatch):
+    monkeypatch.setattr("phonvis.cli.launch.time", SimpleNamespace(strftime=lambda _: "noon"))
+    for _ in range(2):
+        cli(*command(trainer__max_steps=1))
+    assert len(list(Path("outputs").glob("noon*/results.json"))) == 2
 
 
 def test_a_run_is_never_overwritten(cli):

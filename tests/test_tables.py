@@ -54,6 +54,17 @@ def test_stray_quotes_swallow_no_rows():
 
 
 @pytest.mark.parametrize(
+    ("text", "texts"),
+    [
+        ('id,text,note\n1,"a dog\nwhite, too",x\n2,a cat,y\n', ["a dog\nwhite, too", "a cat"]),
+        ('id\ttext\tnote\n1\t"a dog\tx\n2\ta cat\t5"\n', ['"a dog', "a cat"]),
+    ],
+)
+def test_a_quote_spans_lines_only_where_that_gives_the_row_its_columns(text, texts):
+    assert [u.text for u in load(path=saved(text), language="letters").corpus.utterances] == texts
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("id\tphones\n1\ta\n2\té\n".encode("latin-1"), "line 3: this is not UTF-8"),
@@ -61,6 +72,10 @@ def test_stray_quotes_swallow_no_rows():
         ("phones\tconcepts\tgold\na b\tx\tx y\n", "line 2: gold has 'y'"),
         ("id\tphones\n1\ta\n\n1\tb\n", "line 4: the id '1' is also at .*line 2"),
         ("image\tphones\tsplit\nx\ta\ttrain\nx\tb\ttest\n", "line 3: x is in test here"),
+        ("id\tphones\n1\ta\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
+        ('text,translation\nmbwa,"a dog\nwhite, too"\n', "line 2: a quote opens here and closes on line 3"),
+        ('id\ttext\tnote\n1\t"a dog\n2\ta cat\n3\ta nail"\n', "line 2: a quote opens here"),
+        ("phones\nðə | dɒɡ | ɪz | ɪn | ðə | bɒks\n", "line 2: 'ðə' is too long"),
         ("phones\nmbwanapaka\n", "line 2: .* Put spaces between the phones"),
         ("phones\tsplit\na\ttrian\n", "line 2: the split is 'trian'"),
         ("phones\tconcepts\na\tNULL\n", "line 2: NULL is reserved"),
@@ -115,6 +130,7 @@ def test_what_is_written_reads_back(tmp_path_factory, cells, suffix):
         "# A comment, with commas\n# Word 1\tWord 2\tHuman (mean)\nsun\tmoon\t7.5\ncar\troad\t2\n",
         "Wort A;Wort B;Urteil\r\nsun;moon;7,5\r\n;;\r\ncar;road;2\r\n",
         'sun,moon,"7,5"\ncar,road,2\n',
+        "\ufeffSCORE;Word2;Word1\n7,5;moon;sun\n2;road;car\n",
     ],
 )
 def test_ratings_load_as_published(text):
@@ -126,6 +142,11 @@ def test_ratings_load_as_published(text):
 def test_a_rating_that_is_no_number_is_refused(score):
     with pytest.raises(UserError, match="line 2: the score"):
         read_ratings(saved(f"a\tb\t1\nc\td\t{score}\n"))
+
+
+def test_a_first_row_with_a_cell_too_many_is_not_taken_for_a_title():
+    with pytest.raises(UserError, match="line 1: 4 cells"):
+        read_ratings(saved("sun,moon,7,5\ncar,road,2\n"))
 
 
 def test_an_excel_workbook_is_a_table():

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from phonvis.cli import console
 from phonvis.cli.job import Job
+from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.report import tables
 from phonvis.tasks.evaluate import save, score
-from phonvis.tasks.reopen import best_device, data_changes, reopen
+from phonvis.tasks.reopen import data_changes, reopen
 
 log = logging.getLogger(__name__)
 

@@ -68,7 +68,10 @@ class Tracker:
         code = 1
         try:
             yield _WandbLogger(run)
-            self._add_files(run, folder)
+            try:
+                self._add_files(run, folder)
+            except wandb.Error as error:
+                log.warning(f"W&B did not take the tables and figures ({str(error).splitlines()[0]}).")
             code = 0
         finally:
             try:
@@ -89,7 +92,7 @@ class Tracker:
             f"tables/{table.name}": wandb.Table([name or "system" for name in table.header], data=table.rows)
             for table in tables
         }
-        for path in sorted(folder.figures.glob("*.png")):
+        for path in sorted(folder.figures.glob("[!.]*.png")):
             if self.examples or path.stem not in QUOTE_THE_CORPUS:
                 media[f"figures/{path.stem}"] = wandb.Image(str(path))
         if self.examples and (found := folder.read_details("retrieval_examples")):

@@ -15,6 +15,7 @@ from PIL import Image
 from phonvis.data.cache import cache_folder, digest, file_digests, locked
 from phonvis.data.features import ImageFeatures
 from phonvis.data.pictures import check_sizes, read_picture
+from phonvis.device import best_device
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 from phonvis.quiet import quiet
@@ -46,10 +47,17 @@ class Backbone:
             raise UserError(f"data.backbone={name} is not a timm model. {advice}")
         self.name, self.size = name, size
 
+    @property
+    def weights(self) -> object:
+        """What decides the weights, besides the name. One with no tag stands for those that timm prefers."""
+        source, _, folder = self.name.partition(":")
+        if source == "local-dir":
+            return file_digests(sorted(file for file in Path(folder).glob("*") if file.is_file()))
+        return "." in self.name or timm.__version__
+
     @cached_property
     def network(self) -> torch.nn.Module:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        return pretrained(self.name, num_classes=0).to(device).to(memory_format=torch.channels_last)
+        return pretrained(self.name, num_classes=0).to(best_device()).to(memory_format=torch.channels_last)
 
     @cached_property
     def config(self) -> dict:
@@ -107,8 +115,7 @@ class Store:
 def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
     """The features of each named image file."""
     keys = dict(zip(paths, file_digests(list(paths.values())), strict=True))
-    # A name without a tag stands for the weights that this version of timm prefers.
-    settings = digest([backbone.name, backbone.size, "." in backbone.name or timm.__version__])
+    settings = digest([backbone.name, backbone.size, backbone.weights])
     folder = cache_folder() / "features" / settings
     store = Store(folder)
     if not store.rows.keys() >= set(keys.values()):

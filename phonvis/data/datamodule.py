@@ -1,14 +1,15 @@
 """The one DataModule: any reader's corpus, made ready for any model."""
 
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import PositiveInt
 from pytorch_lightning import LightningDataModule
 
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 FITTED = {"train": SPLITS[:1], "train_val": SPLITS[:2], "all": SPLITS}
 # With batch_size=auto. Fewer batches in an epoch would give a small corpus too few steps to learn.
 BATCHES, SMALLEST, LARGEST = 50, 16, 500
+FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 
 
 class DataModule(LightningDataModule):
@@ -167,8 +169,10 @@ class DataModule(LightningDataModule):
     def image_files(self, images: Sequence[str]) -> dict[str, Path]:
         """The files of those images that are at hand."""
         files: dict[str, Path] = {}
-        for folder in self._image_folders():
-            files |= {i: folder / i for i in images if i not in files and (folder / i).is_file()}
+        # Names are read with composed accents, and a folder from a Mac may have them decomposed.
+        for form, folder in product(FORMS, self._image_folders()):
+            paths = ((i, folder / unicodedata.normalize(form, i)) for i in images if i not in files)
+            files |= {image: path for image, path in paths if path.is_file()}
         return files
 
     def utterances(self, *names: str) -> list[Utterance]:
@@ -237,12 +241,3 @@ class DataModule(LightningDataModule):
         """One batch, the whole split: retrieval ranks every row against every image."""
         held_out = "val" not in self.fitted_splits and len(self.rows("val")) > 0
         return OneBatch(self.rows("val") if held_out else None)
-
-
-def row_keys(utterances: Iterable[Utterance]) -> np.ndarray:
-    """A number for each row's image or, with none, for its phones and concepts.
-
-    By these a model later knows what it was fitted on, whatever the rows' ids and order.
-    """
-    key = cache(lambda content: int(digest([content])[:15], 16))
-    return np.array([key(u.image or (u.phones, u.concepts)) for u in utterances], np.int64)

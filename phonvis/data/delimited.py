@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -46,12 +46,18 @@ class Row(NamedTuple):
 
 def read_text(path: Path) -> str:
     try:
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if (at := text.find("\0")) >= 0:  # As UTF-16 has, which can pass for UTF-8.
+        line = text.count("\n", 0, at) + 1
+        raise UserError(
+            f"{path}, line {line}: this is not UTF-8 text, as it has a NUL. Save the file as UTF-8."
+        )
+    return unicodedata.normalize("NFC", text)
 
 
 def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
@@ -61,10 +67,9 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path}, line {start}: two columns are named '{repeated[0]}'. Rename one.")
     unnamed = [column for column, name in enumerate(names) if not name]
-    for number, cells in _records(lines, start, separator, len(names)):
+    for origin, cells in _records(path, lines, start, separator, len(names)):
         if not any(cells):
             continue
-        origin = f"{path}, line {number}"
         if any(cells[len(names) :]):
             raise UserError(
                 f"{origin}: {len(cells)} cells, where there are {len(names)} columns. "
@@ -123,16 +128,15 @@ def _find_header(path: Path, lines: Sequence[str], layout: Layout) -> tuple[int,
     headers = []
     for index in top:
         for separator in SEPARATORS + " " * bool(layout.bare):
-            cells = next(_records(lines[index : index + 1], 0, separator, 1))[1]
-            while cells and not cells[-1]:
-                cells.pop()
+            cells = _cells(lines[index], separator)
             names = [layout.rename(cell) for cell in cells]
             if all(set(group) & set(names) for group in layout.required):
                 headers.append((sum(name in layout.names for name in names), index + 1, separator, names))
             elif not headers and _is_bare_row(cells, layout):
-                if index != top[0]:
-                    log.info(f"{path}: the data starts on line {index + 1}; what is above is a title.")
-                return index, separator, list(layout.bare)
+                first = next(at for at in top if _starts_as_data(lines[at], separator, layout))
+                if first != top[0]:
+                    log.info(f"{path}: the data starts on line {first + 1}; what is above is a title.")
+                return first, separator, list(layout.bare)
     if not headers:
         wanted = " and ".join(" or ".join(group) for group in layout.required)
         bare = f", nor rows of {', '.join(layout.bare)} without one" if layout.bare else ""
@@ -140,26 +144,54 @@ def _find_header(path: Path, lines: Sequence[str], layout: Layout) -> tuple[int,
     return max(headers, key=lambda header: header[0])[1:]
 
 
+def _starts_as_data(line: str, separator: str, layout: Layout) -> bool:
+    return _is_bare_row(_cells(line, separator)[: len(layout.bare)], layout)
+
+
 def _is_bare_row(cells: Sequence[str], layout: Layout) -> bool:
     return 0 < len(cells) == len(layout.bare) and all(map(re.fullmatch, layout.bare.values(), cells))
 
 
-def _records(lines: Sequence[str], at: int, separator: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield line numbers with cells. A quote that is not well-formed CSV quoting is part of the text."""
+def _cells(line: str, separator: str) -> list[str]:
+    """Those of one line, up to the last that is filled."""
+    cells = _record([line], 0, separator)[0]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _record(lines: Sequence[str], at: int, separator: str) -> tuple[list[str], int]:
+    """The cells that begin at this line, and how many lines they take.
+
+    A quote that is not well-formed CSV quoting is part of the text.
+    """
+    cells, used = lines[at].split(None if separator == " " else separator), 1
+    if '"' in lines[at]:
+        rest = (lines[index] + "\n" for index in range(at, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
+        with suppress(csv.Error):
+            cells, used = next(reader), reader.line_num
+    cells = [cell.strip() for cell in cells]
+    return [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells], used
+
+
+def _records(
+    path: Path, lines: Sequence[str], at: int, separator: str, width: int
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each row's origin and cells."""
     while at < len(lines):
-        cells, used = lines[at].split(None if separator == " " else separator), 1
-        if '"' in lines[at]:
-            rest = (lines[index] + "\n" for index in range(at, len(lines)))
-            reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
-            try:
-                quoted = next(reader)
-            except csv.Error:
-                pass
-            else:
-                # Two stray quotes can look like one cell that swallows the rows between them.
-                spanned = lines[at : at + reader.line_num]
-                if len(spanned) == 1 or any(line.count(separator) < width - 1 for line in spanned if line):
-                    cells, used = quoted, reader.line_num
-        cells = [cell.strip() for cell in cells]
-        yield at + 1, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
+        origin, (cells, used) = f"{path}, line {at + 1}", _record(lines, at, separator)
+        if used > 1:  # Two stray quotes can look like one cell that swallows the rows between them.
+            spanned = [line for line in lines[at : at + used] if line.strip()]
+            fewest = min(line.count(separator) + 1 for line in spanned)
+            if fewest >= width != len(cells):
+                cells, used = _record([lines[at]], 0, separator)
+            elif fewest >= min(width, len(cells)) and all(
+                len(_cells(s, separator)) <= width for s in spanned
+            ):
+                raise UserError(
+                    f"{origin}: a quote opens here and closes on line {at + used}, so this may be one row or "
+                    "several. Remove the line breaks from the cell, or else one of the quotes."
+                )
+        yield origin, cells
         at += used

@@ -1,5 +1,6 @@
 """Image features, memory-mapped, and the .npz files in which users bring or keep them."""
 
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -40,7 +41,7 @@ def read_npz(path: Path, images: Sequence[str] | None = None) -> ImageFeatures:
     ids = _array(path, "ids")
     if ids.ndim != 1 or ids.dtype.kind not in "US":
         raise UserError(f"{path}: 'ids' must list the images' file names, but holds {ids.dtype} {ids.shape}.")
-    names = ids.astype(str).tolist()
+    names = [unicodedata.normalize("NFC", name) for name in ids.astype(str).tolist()]  # As tables are read.
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise UserError(f"{path}: 'ids' repeats {some(repeated)}. Keep one row for each image.")
 

@@ -114,10 +114,7 @@ class GradientModel(Model):
     def training_step(self, batch: Batch) -> Tensor:
         loss = self.loss(batch)
         if not loss.isfinite():
-            raise UserError(
-                f"The loss is {loss.item()} at step {self.global_step + 1}, so training stopped. "
-                "The checkpoints of earlier epochs are kept. Try a lower model.lr."
-            )
+            raise _diverged(f"The loss is {loss.item()} at step {self.global_step + 1}")
         self._total_loss += loss.item() * len(batch.tokens)
         self._seen += len(batch.tokens)
         if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:  # type: ignore[attr-defined]
@@ -125,4 +122,12 @@ class GradientModel(Model):
         return loss
 
     def on_train_epoch_end(self) -> None:
+        if not all(weight.sum().isfinite() for weight in self.parameters()):  # Before they are saved.
+            raise _diverged(f"The weights are not finite after step {self.global_step}")
         self.record({"train/loss": self._total_loss / self._seen})
+
+
+def _diverged(sign: str) -> UserError:
+    return UserError(
+        f"{sign}, so training stopped. The checkpoints of earlier epochs are kept. Try a lower model.lr."
+    )

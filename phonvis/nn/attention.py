@@ -50,11 +50,10 @@ class Attention(nn.Module):
 
         The keys are time × hidden, or else batch × time × hidden with each query's row in `owners`.
         """
-        # tanh(x) = 2σ(2x) − 1, and torch's sigmoid has three times the speed of its tanh.
-        weight, queries, keys = self.energy.weight[0], 2 * queries, 2 * keys
+        weight = self.energy.weight[0]
         if owners is not None:
-            sums = (keys.index_select(0, owners) + queries[:, None]).sigmoid_() @ weight
-        else:
-            size = max(1, PIECE // keys.numel()) if keys.is_cpu else len(queries)
-            sums = torch.cat([(keys + piece[:, None]).sigmoid_() @ weight for piece in queries.split(size)])
-        return 2 * sums - weight.sum()
+            return (keys.index_select(0, owners) + queries[:, None]).tanh_() @ weight
+        # tanh(x) = 2σ(2x) − 1, and torch's sigmoid has three times the speed of its tanh.
+        size, keys = max(1, PIECE // keys.numel()) if keys.is_cpu else len(queries), 2 * keys
+        sums = [(keys + piece[:, None]).sigmoid_() @ weight for piece in (2 * queries).split(size)]
+        return 2 * torch.cat(sums) - weight.sum()

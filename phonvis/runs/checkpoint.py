@@ -5,10 +5,10 @@ import pickle
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Checkpoint
@@ -16,8 +16,8 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from phonvis import models
+from phonvis.data.cache import digest
 from phonvis.data.corpus import Utterance
-from phonvis.data.datamodule import row_keys
 from phonvis.data.schema import Schema
 from phonvis.errors import UserError
 from phonvis.files import replacing
@@ -66,7 +66,16 @@ class Saved:
 
     def fitted_among(self, utterances: Iterable[Utterance]) -> int:
         """How many of these rows the model was fitted on."""
-        return int(np.isin(row_keys(utterances), self.card.fitted.numpy()).sum())
+        return int(torch.isin(row_keys(utterances), self.card.fitted).sum())
+
+
+def row_keys(utterances: Iterable[Utterance]) -> Tensor:
+    """A number for each row's image or, with none, for its phones and concepts.
+
+    By these a model later knows what it was fitted on, whatever the rows' ids and order.
+    """
+    key = cache(lambda content: int(digest([content])[:15], 16))
+    return torch.tensor([key(u.image or (u.phones, u.concepts)) for u in utterances], dtype=torch.int64)
 
 
 def load(path: Path) -> Saved:

@@ -38,6 +38,10 @@ class RunFolder:
         return self.path / "figures"
 
     @property
+    def tables(self) -> Path:
+        return self.path / "tables"
+
+    @property
     def started(self) -> bool:
         return (self.path / "config.yaml").is_file()
 
@@ -66,7 +70,8 @@ class RunFolder:
         except Timeout:
             raise UserError(f"Another job is training into {self.path}. Choose another output_dir.") from None
         with held:
-            discard_scratch(self.last.parent)
+            for folder in (self.path, self.last.parent, self.figures, self.tables, self.path / "details"):
+                discard_scratch(folder)
             yield
 
     def read_config(self) -> dict[str, Any]:
@@ -92,8 +97,9 @@ class RunFolder:
         """Make a finished run an unfinished one, with no trace of the figures of its old best epoch."""
         (self.path / "results.json").unlink(missing_ok=True)
         for name in (name.removeprefix("probe_") for name in self.read_probes()):
-            for stale in (f"details/probe_{name}.json", f"tables/{name}.csv", f"figures/{name}_by_layer.png"):
-                (self.path / stale).unlink(missing_ok=True)
+            details = self.path / "details" / f"probe_{name}.json"
+            for stale in (details, self.tables / f"{name}.csv", self.figures / f"{name}_by_layer.png"):
+                stale.unlink(missing_ok=True)
 
     def read_details(self, name: str) -> Any:
         """What a task left for reports under this name, or None."""

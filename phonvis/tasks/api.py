@@ -9,6 +9,7 @@ from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 
 from phonvis.data.ratings import read_ratings
+from phonvis.device import best_device
 from phonvis.paths import make_absolute
 from phonvis.probes.base import Probe
 from phonvis.quiet import quiet
@@ -16,7 +17,7 @@ from phonvis.runs.folder import RunFolder
 from phonvis.tasks import evaluate as scoring
 from phonvis.tasks import probe as probing
 from phonvis.tasks import train as training
-from phonvis.tasks.reopen import best_device, data_changes, reopen
+from phonvis.tasks.reopen import data_changes, reopen
 from phonvis.tasks.settings import build_all, compose
 
 
@@ -33,7 +34,6 @@ def train(
     `settings` has the command line's keys: `{"model.layers": 2, "seed": 3}`. `logger` is any of Lightning's.
     """
     config = compose(model, data, {**(settings or {}), "output_dir": output_dir})
-    config["data"].pop("small", None)
     make_absolute(config)
     config["run"] = training.describe_run(config, list(settings or {}), group=None)
     every = [*build_all(config["callbacks"]).values(), *callbacks]
@@ -76,8 +76,6 @@ def _places(
     config: dict[str, Any] = {"checkpoint": run, "data": dict(data or {}), "output_dir": output_dir}
     make_absolute(config)
     if name := config["data"].get("name"):  # Another corpus starts from its own defaults.
-        fresh = compose("phon_gru", name, {f"data.{key}": value for key, value in config["data"].items()})[
-            "data"
-        ]
-        config["data"] = data_changes({k: v for k, v in fresh.items() if k != "small"}, config["data"])
+        fresh = compose("phon_gru", name, {f"data.{key}": value for key, value in config["data"].items()})
+        config["data"] = data_changes(fresh["data"], config["data"])
     return Path(config["checkpoint"]), config["data"], Path(config["output_dir"]) if output_dir else None

@@ -8,13 +8,14 @@ from pathlib import Path
 from phonvis.data.cache import digest
 from phonvis.data.corpus import Ratings
 from phonvis.data.ratings import read_ratings
+from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.models.base import Outcome
 from phonvis.probes.base import Material, Probe, Unsupported, halves, run_probe
 from phonvis.probes.similarity import SimilarityProbe
 from phonvis.report.probe_tables import probes_of
 from phonvis.tasks.evaluate import save
-from phonvis.tasks.reopen import Reopened, best_device
+from phonvis.tasks.reopen import Reopened
 
 log = logging.getLogger(__name__)
 
@@ -73,8 +74,6 @@ def probe(run: Reopened, probes: Mapping[str, Probe], ratings: Ratings | None) -
         )
         outcome.add(found)
         if run.target:  # At once, so that a later probe's failure loses nothing.
-            probes_of(found.figures, found.details)[0].table().save(
-                run.target.path / "tables" / f"{name}.csv"
-            )
+            probes_of(found.figures, found.details)[0].table().save(run.target.tables / f"{name}.csv")
             save(found, run.target, replaces=(f"probe/{name}/",))
     return outcome

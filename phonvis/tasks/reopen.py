@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from phonvis.data.cache import file_digests
 from phonvis.data.datamodule import DataModule
 from phonvis.data.schema import Needs
@@ -28,10 +26,6 @@ class Reopened:
     saved: Saved
     data: DataModule
     target: RunFolder | None  # None where figures are only to be shown.
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def data_changes(settings: Mapping[str, Any], typed: Container[str]) -> dict[str, Any]:

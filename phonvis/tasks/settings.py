@@ -32,7 +32,9 @@ def compose(model: str, data: str, changes: Mapping[str, Any]) -> dict[str, Any]
         OmegaConf.update(config, key, plain.replace("${", "\\${") if isinstance(plain, str) else plain)
     if missing := sorted(OmegaConf.missing_keys(config)):
         raise UserError(f"{missing[0]} is needed. Add it to the settings.")
-    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    resolved = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    resolved["data"].pop("small", None)  # Its sizes have been copied to where they are used.
+    return resolved
 
 
 def build(entry: Any) -> Any:

@@ -16,11 +16,12 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 
 from phonvis import models
-from phonvis.data.datamodule import DataModule, row_keys
+from phonvis.data.datamodule import DataModule
 from phonvis.data.schema import Schema
 from phonvis.errors import UserError
 from phonvis.models.base import GradientModel, Model
 from phonvis.nn.orthogonal import undrawn
+from phonvis.nn.product import has_bfloat16
 from phonvis.quiet import quiet
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
@@ -85,8 +86,18 @@ def train(
         folder.check_unused()
     trainer = make_trainer(config, callbacks, place := Environment())
     data = prepare(config, trainer.num_devices)
+    if (
+        trainer.precision == "bf16-mixed"
+        and trainer.strategy.root_device.type == "cpu"
+        and not has_bfloat16()
+    ):
+        # Imitating it is a hundred times slower, and torch's LSTM cannot.
+        config = {**config, "trainer": {**config["trainer"], "precision": "32-true"}}
+        trainer = make_trainer(config, callbacks, place)
+        data.corpus.notes.append(note := "The processor has no bfloat16, so bf16-mixed ran as 32-true.")
+        log.warning(note)
     fitted = data.rows(*data.fitted_splits)
-    keys, words = torch.from_numpy(row_keys(fitted.utterances)), dict(data.word_counts)
+    keys, words = checkpoint.row_keys(fitted.utterances), dict(data.word_counts)
     card = checkpoint.Card(
         config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys, words
     )

@@ -14,6 +14,7 @@ from phonvis.data.batching import Rows
 from phonvis.data.corpus import NULL, Utterance, cut, parse
 from phonvis.data.features import ImageFeatures, read_npz
 from phonvis.data.readers.table import check_concepts, check_spacing, typed_concepts
+from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import frozen
@@ -23,7 +24,6 @@ from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Saved
 from phonvis.tasks.compatible import check_features, check_symbols
 from phonvis.tasks.discover import label_names
-from phonvis.tasks.reopen import best_device
 
 Texts = Sequence[str]
 Phones = Sequence[str | Sequence[str]]

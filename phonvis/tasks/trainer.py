@@ -1,10 +1,7 @@
 """Lightning's Trainer, set up from a run's settings."""
 
 import inspect
-import logging
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -13,13 +10,9 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.strategies import DDPStrategy
 
 from phonvis.errors import UserError, suggest
-from phonvis.models.base import Model
-from phonvis.nn.product import has_bfloat16
-from phonvis.progress import progress
 from phonvis.runs.checkpoint import Writer
+from phonvis.tasks.epoch_lines import EpochLines
 from phonvis.tasks.processes import Environment
-
-log = logging.getLogger(__name__)
 
 # Trainer arguments that would skip a checkpoint or a validation, or that the model or the run owns.
 FIXED = {
@@ -75,14 +68,6 @@ def make_trainer(config: Mapping[str, Any], callbacks: Sequence[Callback], place
     }
     try:
         trainer = Trainer(**arguments)
-        if (
-            trainer.strategy.root_device.type == "cpu"
-            and trainer.precision == "bf16-mixed"
-            and not has_bfloat16()
-        ):
-            log.info("This processor has no bfloat16, and imitates it very slowly. The run is in float32.")
-            arguments["precision"] = "32-true"
-            trainer = Trainer(**arguments)
         if trainer.num_devices > 1:  # Buffers change alike in every process, and some change their size.
             arguments["strategy"] = DDPStrategy(broadcast_buffers=False)
             trainer = Trainer(**arguments)
@@ -105,38 +90,3 @@ class Reseed(Callback):
                 ).generate_state(1)[0]
             )
         )
-
-
-class EpochLines(Callback):
-    """A bar with the time left in the whole run, and a line after each epoch."""
-
-    def on_train_start(self, trainer: Trainer, model: Any) -> None:
-        batches = int(trainer.num_training_batches)
-        limits = [batches * (trainer.max_epochs or -1), trainer.max_steps]
-        total = min((limit for limit in limits if limit > 0), default=batches) - trainer.global_step
-        self.bar = ExitStack()
-        self.advance = self.bar.enter_context(progress("Training", total))
-
-    def on_train_epoch_start(self, trainer: Trainer, model: Any) -> None:
-        self.started = time.monotonic()
-
-    def on_train_batch_end(self, *args: Any, **kwargs: Any) -> None:
-        self.advance(1)
-
-    def on_save_checkpoint(self, trainer: Trainer, model: Model, checkpoint: Any) -> None:  # type: ignore[override]
-        """The last hook of an epoch: by now the model and every callback have recorded their figures."""
-        figures = model.figures
-        shown = [key for key in figures if key.startswith("train/") and "step" not in key]
-        parts = [f"{key} {figures[key]:.4f}" for key in [*shown, "val/loss"] if key in figures]
-        if "val/recall_at_10" in figures:
-            gallery = f"{figures['val/gallery_size']:,} images, chance {figures['val/chance_at_10']:.3f}"
-            parts.append(f"val R@10 {figures['val/recall_at_10']:.3f} ({gallery})")
-        log.info(
-            f"Epoch {trainer.current_epoch + 1}: {', '.join(parts)}, {time.monotonic() - self.started:.1f} s"
-        )
-
-    def on_train_end(self, *args: Any) -> None:
-        self.bar.close()
-
-    def on_exception(self, *args: Any) -> None:
-        getattr(self, "bar", ExitStack()).close()

@@ -30,9 +30,16 @@ FLICKR30K_LISTS = {"train": "train.txt", "val": "val.txt", "test": "test.txt"}
 def read_captions(path: Path) -> list[Utterance]:
     """Either `image#0 <tab> caption` with no header, or one of Kaggle's tables."""
     seen: Counter[str] = Counter()
+    numbered: dict[tuple[str, str], str] = {}
     utterances = []
     for origin, cells in read_rows(path, CAPTIONS):
-        image = cells["image"].partition("#")[0]
+        image, _, number = cells["image"].partition("#")
+        if (number := number or cells.get("number", "")) and numbered.setdefault(
+            (image, number), origin
+        ) != origin:
+            raise UserError(
+                f"{origin}: {image}#{number} is also at {numbered[image, number]}. Remove one of them."
+            )
         # One row of Kaggle's results.csv lacks the separator between the number and the caption.
         text = cells["caption"] or re.sub(r"^\d+\s*", "", cells.get("number", ""))
         utterances.append(Utterance(f"{image}#{seen[image]}", origin, text=text, image=image))

@@ -77,7 +77,9 @@ def check_concepts(labels: Iterable[str], origin: str) -> tuple[str, ...]:
 def check_spacing(utterances: list[Utterance]) -> None:
     """Refuse a phones column that holds whole words or utterances, each of which would become one phone."""
     counts = Counter(chain.from_iterable(u.phones or () for u in utterances))
-    long = {phone: count for phone, count in counts.items() if sum(map(str.isalpha, phone)) > 3}
+    words = sum(len(u.word_ends or ()) for u in utterances)
+    most = 1 if words > 4 and words > 0.9 * counts.total() else 3  # Letters. Few words are a single phone.
+    long = {phone: count for phone, count in counts.items() if sum(map(str.isalpha, phone)) > most}
     if sum(long.values()) > counts.total() / 5:
         phone, utterance = next((p, u) for u in utterances for p in u.phones or () if p in long)
         raise UserError(
