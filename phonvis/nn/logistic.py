@@ -54,9 +54,11 @@ class Dense(Design):
 
     def __init__(self, features: Tensor, turned: bool = True) -> None:
         self.chunks = features.split(self.chunk)
-        self.mean = (torch.stack([x.double().sum(0) for x in self.chunks]).sum(0) / len(features)).float()
-        squares = torch.stack([x.sub_(self.mean).square().sum(0) for x in self.chunks]).sum(0)
-        sd = (squares / len(features)).sqrt()
+        # Added up as they come: a list of small sums would pin each chunk's freed memory in the heap.
+        zero = features.new_zeros(features.shape[1], dtype=torch.float64)
+        self.mean = (sum((x.double().sum(0) for x in self.chunks), zero) / len(features)).float()
+        squares = sum((x.sub_(self.mean).square().sum(0) for x in self.chunks), zero)
+        sd = (squares / len(features)).sqrt().float()
         self.scale = torch.where(sd > 1e-6 * self.mean.abs(), 1 / sd, 0)
         features *= self.scale
         self.spread, self.axes = (self.scale > 0).float(), None
