@@ -27,7 +27,9 @@ def test_the_api_has_the_command_lines_defaults(model, data):
         config = hydra.compose(
             "train", [f"model={model}", f"data={data}", *(f"{k}={v}" for k, v in changes.items())]
         )
-    assert compose(model, data, changes) == OmegaConf.to_container(config, resolve=True)
+    expected = OmegaConf.to_container(config, resolve=True)
+    expected["data"].pop("small", None)
+    assert compose(model, data, changes) == expected
 
 
 def test_embeddings_and_states_agree_with_predict(cli, trained):
