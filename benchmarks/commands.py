@@ -45,7 +45,7 @@ class Cost(NamedTuple):
         return f"{self.seconds:.0f} s, {self.gigabytes:.1f} GB"
 
 
-def measure(words: Sequence[str], status: int = 0, code: str = COMMAND) -> Cost:
+def measure(words: Sequence[str], code: str = COMMAND) -> Cost:
     """Run a command in a new process and an empty folder, with W&B offline."""
     environment = os.environ | {"WANDB_MODE": "offline", "PYTHONPATH": str(Path(__file__).parents[1])}
     with TemporaryDirectory() as folder:
@@ -55,7 +55,7 @@ def measure(words: Sequence[str], status: int = 0, code: str = COMMAND) -> Cost:
         )
         _, ended, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(ended)
-    if process.returncode != status:
+    if process.returncode:
         sys.exit(f"This failed: {' '.join(words)}")
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 

@@ -19,7 +19,7 @@ from phonvis.tasks.train import describe_run, train
 
 SIZES = {"phon_gru": {"hidden": 256}, "word_gru": {"hidden": 256}, "word_sum": {}, "phon_contrastive": {}}
 EPOCHS = 2
-BARE_SECONDS = 15
+BARE_SECONDS = 10
 
 
 class Clock(Callback):

@@ -1,10 +1,11 @@
+import os
 from typing import Any
 
 from pytorch_lightning import Callback
 
 
 class Stop(Callback):
-    """Ends a run when its first batch is ready."""
+    """Ends the process when its first batch is ready, without the time of shutting down."""
 
     def on_train_batch_start(self, *_: Any) -> None:
-        raise SystemExit
+        os._exit(0)

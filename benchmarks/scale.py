@@ -47,7 +47,7 @@ def main() -> None:
         print(f"prepare, with an empty cache: {measure(['prepare', *corpus])}", flush=True)
     stop = "+callbacks.stop._target_=benchmarks.first_step.Stop"
     for model in ("phon_gru", "word_gru", "word_sum"):
-        cost = measure(["train", f"model={model}", *corpus, stop], status=130)
+        cost = measure(["train", f"model={model}", *corpus, stop])
         print(f"{model}, from the command to its first step: {cost}", flush=True)
 
 

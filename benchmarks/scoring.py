@@ -66,7 +66,7 @@ def probe(setting: Setting) -> Iterator[Result]:
     if setting.run:
         model = checkpoint.load(setting.run).model
     boundaries = build(setting.config("phon_gru")["probes"]["boundaries"])
-    sides = [Phones(Rows(half.utterances, model.schema)) for half in halves(data.rows("val"), 2000)]
+    sides = [Phones(Rows(half.utterances, model.schema)) for half in halves(data.rows("val"), 1000)]
     fit, test = (torch.empty(len(side.ends), model.encoder.width) for side in sides)
     with torch.no_grad():
         for side, matrix in zip(sides, (fit, test), strict=True):

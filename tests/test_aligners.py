@@ -139,7 +139,7 @@ def test_nmt_attention_is_normalised_as_named_and_scores_are_its_loss(model, mon
 def test_attention_follows_its_equation():
     attention, queries, keys = Attention(6), torch.randn(4, 6), torch.randn(5, 6)
     expected = attention.energy((queries[:, None] + keys).tanh())[..., 0]
-    torch.testing.assert_close(attention(queries, keys), expected)
+    torch.testing.assert_close(attention.over_one(queries, keys), expected)
     torch.testing.assert_close(attention(queries, keys[None], torch.zeros(4, dtype=torch.long)), expected)
 
 

@@ -207,7 +207,7 @@ class _Gallery:
 
     def score(self, states: Tensor) -> Tensor:
         model, found = self.model, states.new_empty(sum(self.sizes))
-        energies = model.attention(self.mapped, model.attention.keys(states)) / model.temperature
+        energies = model.attention.over_one(self.mapped, model.attention.keys(states)) / model.temperature
         attention = torch.cat([model.normalise(energies[places]).flatten(0, 1) for places in self.attended])
         predict, weights = model.predictor(states), attention.softmax(1).split(CASES_AT_ONCE)
         for share, (queries, members, wanted) in zip(weights, self.pieces, strict=True):

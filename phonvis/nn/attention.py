@@ -45,15 +45,16 @@ class Attention(nn.Module):
         self.queries, self.keys = Linear(hidden, hidden), Linear(hidden, hidden, bias=False)
         self.energy = nn.Linear(hidden, 1, bias=False)
 
-    def forward(self, queries: Tensor, keys: Tensor, owners: Tensor | None = None) -> Tensor:
-        """n × time, from n mapped queries and mapped keys.
+    def forward(self, queries: Tensor, keys: Tensor, owners: Tensor) -> Tensor:
+        """n × time, from n mapped queries, mapped keys (batch × time × hidden) and each query's row."""
+        return (keys.index_select(0, owners) + queries[:, None]).tanh_() @ self.energy.weight[0]
 
-        The keys are time × hidden, or else batch × time × hidden with each query's row in `owners`.
-        """
-        weight = self.energy.weight[0]
-        if owners is not None:
-            return (keys.index_select(0, owners) + queries[:, None]).tanh_() @ weight
+    @torch.no_grad()
+    def over_one(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """The same for many queries and one utterance, whose keys are time × hidden."""
+        size = max(1, PIECE // keys.numel()) if keys.is_cpu else len(queries)
+        weight, keys, room = self.energy.weight[0], 2 * keys, keys.new_empty(size, *keys.shape)
         # tanh(x) = 2σ(2x) − 1, and torch's sigmoid has three times the speed of its tanh.
-        size, keys = max(1, PIECE // keys.numel()) if keys.is_cpu else len(queries), 2 * keys
-        sums = [(keys + piece[:, None]).sigmoid_() @ weight for piece in (2 * queries).split(size)]
+        pieces = (2 * queries[:, None]).split(size)
+        sums = [torch.add(keys, piece, out=room[: len(piece)]).sigmoid_() @ weight for piece in pieces]
         return 2 * torch.cat(sums) - weight.sum()
