@@ -34,12 +34,10 @@ def read_captions(path: Path) -> list[Utterance]:
     utterances = []
     for origin, cells in read_rows(path, CAPTIONS):
         image, _, number = cells["image"].partition("#")
-        if (number := number or cells.get("number", "")) and numbered.setdefault(
-            (image, number), origin
-        ) != origin:
-            raise UserError(
-                f"{origin}: {image}#{number} is also at {numbered[image, number]}. Remove one of them."
-            )
+        number = number or cells.get("number", "")
+        if number and (first := numbered.get((image, number))):
+            raise UserError(f"{origin}: {image}#{number} is also at {first}. Remove one of them.")
+        numbered[image, number] = origin
         # One row of Kaggle's results.csv lacks the separator between the number and the caption.
         text = cells["caption"] or re.sub(r"^\d+\s*", "", cells.get("number", ""))
         utterances.append(Utterance(f"{image}#{seen[image]}", origin, text=text, image=image))
