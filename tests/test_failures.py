@@ -67,7 +67,8 @@ def test_a_stopped_run_goes_on_under_its_wandb_id(cli, stop):
         range(1, epochs + 1)
     )
     begun = yaml.safe_load(Path("run/config.yaml").read_text())["run"]["id"]
-    assert [path.name.rpartition("-")[2] for path in Path("run/wandb").glob("offline-run-*")] == [begun] * 2
+    # Not by the folders' names: W&B adds a number to one that begins in the same second as another.
+    assert [path.stem for path in Path("run/wandb").glob("offline-run-*/*.wandb")] == [f"run-{begun}"] * 2
     assert {path.name for path in Path("run/checkpoints").iterdir()} == {"best.ckpt", "last.ckpt"}
 
 
