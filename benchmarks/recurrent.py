@@ -1,4 +1,4 @@
-"""The paper's cell beside `torch.nn.GRU`, which does the same number of multiplications."""
+"""The paper's cell beside `torch.nn.GRU`, which has as many weights."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,6 +12,7 @@ from benchmarks.setting import Setting
 from benchmarks.timing import Result, Work, against_fastest, in_turns
 from phonvis.data.batching import Batch, ShuffledBatches
 from phonvis.data.corpus import SPLITS
+from phonvis.nn.prefix_tree import PrefixTree
 from phonvis.nn.product import has_bfloat16, times
 
 ROUNDS = 7
@@ -90,14 +91,13 @@ def _products() -> dict[str, Work]:
 
 
 def _operations(model: Any, batch: Batch) -> int:
-    """A weight is in three products: one forward and two backward. One-hot input needs none."""
+    """A weight is in one product forward and two backward. One-hot input and repeated prefixes need none."""
     layers = model.encoder.layers
     per_phone = sum(layer.state_weight.numel() for layer in layers) + sum(
         layer.input_weight.numel() for layer in layers[1:]
     )
-    return 6 * (
-        per_phone * int(batch.lengths.sum()) + model.objective.captions.weight.numel() * len(batch.tokens)
-    )
+    phones = len(PrefixTree.of(batch.tokens, batch.lengths).tokens)
+    return 6 * (per_phone * phones + model.objective.captions.weight.numel() * len(batch.tokens))
 
 
 def encode(setting: Setting) -> Iterator[Result]:

@@ -2,12 +2,13 @@
 
 import pytest
 import torch
-from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
+from torch.nn.utils.rnn import pad_sequence
 
-from phonvis.data.schema import END
+from phonvis.data.schema import END, PAD
 from phonvis.nn import product
 from phonvis.nn.clipped_gru import ClippedGRU
 from phonvis.nn.encoders import RecurrentEncoder
+from phonvis.nn.prefix_tree import PrefixTree
 
 DEVICES = [
     "cpu",
@@ -46,19 +47,18 @@ def shaken(module):
 def test_values_and_gradients_follow_the_equations(device, one_hot, hidden, dtype, tolerance):
     torch.manual_seed(0)
     cell = shaken(ClippedGRU(hidden, hidden, slope=3.75, clip=0.6)).to(device, dtype)
-    lengths = [4, 1, 9, 4, 6]
-    if one_hot:
-        rows = [torch.randint(hidden, (n,), device=device) for n in lengths]
-        vectors = [torch.eye(hidden, dtype=dtype, device=device)[row] for row in rows]
-    else:
-        rows = vectors = [
-            torch.randn(n, hidden, dtype=dtype, device=device).requires_grad_() for n in lengths
-        ]
-    ours = torch.cat(unpack_sequence(cell(pack_sequence(rows, enforce_sorted=False))))
-    expected = torch.cat([literal(cell, xs) for xs in vectors])
+    # Rows that part early and late, a repeated row, and one that is the start of another.
+    spelt = ["3453", "6", "345566436", "3453", "436543", "345", "4366"]
+    rows = [torch.tensor(list(map(int, row)), device=device) for row in spelt]
+    tree = PrefixTree.of(pad_sequence(rows, batch_first=True), torch.tensor(list(map(len, rows))))
+    assert len(tree.tokens) == len({row[:end] for row in spelt for end in range(1, len(row) + 1)})
+    vectors = (torch.eye(hidden) if one_hot else torch.randn(7, hidden)).to(device, dtype).requires_grad_()
+    states = cell(tree.tokens if one_hot else vectors[tree.tokens], tree)
+    ours = torch.cat([states[path[: len(row)]] for path, row in zip(tree.paths, rows, strict=True)])
+    expected = torch.cat([literal(cell, vectors[row]) for row in rows])
     torch.testing.assert_close(ours, expected, atol=tolerance, rtol=tolerance)
 
-    leaves = [*cell.parameters(), *([] if one_hot else rows)]
+    leaves = [*cell.parameters(), *([] if one_hot else [vectors])]
     direction = torch.randn_like(ours)
     gradients = [torch.autograd.grad(states, leaves, direction) for states in (ours, expected)]
     torch.testing.assert_close(*gradients, atol=10 * tolerance, rtol=tolerance)
@@ -102,12 +102,18 @@ def test_linear_equals_torchs_with_either_product(monkeypatch, onednn, shape):
     )
 
 
+@pytest.mark.parametrize("cell", ["paper", "gru", "lstm"])
 @pytest.mark.parametrize("unit", ["phones", "words"])
-def test_sharing_prefixes_changes_no_output(unit):
+def test_a_batch_gives_the_states_and_gradients_of_its_rows_alone(unit, cell):
     torch.manual_seed(0)
-    encoder = shaken(RecurrentEncoder(unit, 6, 8, 3, "paper", True, 3.75, 5)).double()
-    rows = [torch.tensor([*torch.randint(3, 5, (n,)), END]) for n in torch.randint(0, 6, (40,)).tolist()]
+    encoder = shaken(RecurrentEncoder(unit, 6, 8, 3, cell, True, 3.75, 5)).double()
+    rows = [torch.tensor([*torch.randint(3, 5, (n,)), END]) for n in torch.randint(0, 9, (40,)).tolist()]
     tokens, lengths = pad_sequence(rows, batch_first=True), torch.tensor(list(map(len, rows)))
-    row_by_row = encoder(tokens, lengths)
-    with torch.no_grad():
-        torch.testing.assert_close(encoder(tokens, lengths), row_by_row)
+    together = list(encoder.states(tokens, lengths))[-1].tokens[tokens != PAD]
+    alone = [list(encoder.states(row[None], torch.tensor([len(row)])))[-1].tokens[0] for row in rows]
+    torch.testing.assert_close(together, torch.cat(alone))
+    torch.testing.assert_close(encoder(tokens, lengths), torch.stack([states[-1] for states in alone]))
+    leaves, direction = list(encoder.parameters()), torch.randn_like(together)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(states, leaves, direction) for states in (together, torch.cat(alone)))
+    )

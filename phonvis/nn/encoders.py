@@ -1,15 +1,15 @@
 """Encoders turn padded token ids into one vector for each utterance, and show their layers to probes."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence
 
 from phonvis.data.schema import PAD, Unit
 from phonvis.nn.clipped_gru import ClippedGRU
+from phonvis.nn.prefix_tree import PrefixTree
 
 Cell = Literal["paper", "gru", "lstm"]
 
@@ -92,58 +92,29 @@ class RecurrentEncoder(Encoder):
         )
 
     def states(self, tokens: Tensor, lengths: Tensor) -> Iterator[States]:
-        for rows in self._run(tokens, lengths):
-            yield States(pad_packed_sequence(rows, batch_first=True)[0], _last(rows, lengths))
+        for nodes, tree in self._run(tokens, lengths):
+            yield States(nn.functional.embedding(tree.paths, nodes), nodes.index_select(0, tree.ends))
 
     def utterances(self, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
-        if self.cell != "paper" or torch.is_grad_enabled():
-            return [_last(rows, lengths) for rows in self._run(tokens, lengths)]
-        # A state depends on the prefix alone, so a prefix that several rows share is computed once.
-        nodes, parents, ends = _prefix_tree(tokens, lengths)
-        states, finals = self.embedding(nodes), []
-        for index, layer in enumerate(self.layers):
-            states = self._joined(index, states, cast(ClippedGRU, layer).over_tree(states, parents))
-            finals.append(states.index_select(0, ends))
-        return finals
+        return [nodes.index_select(0, tree.ends) for nodes, tree in self._run(tokens, lengths)]
 
-    def _joined(self, index: int, inputs: Tensor, outputs: Tensor) -> Tensor:
-        return outputs + inputs if index and self.residual else outputs
-
-    def _run(self, tokens: Tensor, lengths: Tensor) -> Iterator[PackedSequence]:
-        rows = pack_padded_sequence(tokens, lengths.cpu(), batch_first=True, enforce_sorted=False)
-        rows = rows._replace(data=self.embedding(rows.data))
+    def _run(self, tokens: Tensor, lengths: Tensor) -> Iterator[tuple[Tensor, PrefixTree]]:
+        tree = PrefixTree.of(tokens, lengths, shared=self.cell == "paper")
+        nodes = self.embedding(tree.tokens)
         for index, layer in enumerate(self.layers):
-            rows = rows._replace(data=self._joined(index, rows.data, layer(rows).data))
-            yield rows
+            outputs = layer(nodes, tree)
+            nodes = outputs + nodes if index and self.residual else outputs
+            yield nodes, tree
 
 
 class _TorchLayer(nn.Module):
+    """It takes a tree whose rows share nothing."""
+
     def __init__(self, cell: Cell, inputs: int, hidden: int) -> None:
         super().__init__()
         self.rnn = nn.GRU(inputs, hidden) if cell == "gru" else nn.LSTM(inputs, hidden)
 
-    def forward(self, rows: PackedSequence) -> PackedSequence:
-        if not rows.data.is_floating_point():
-            one_hot = nn.functional.one_hot(rows.data, self.rnn.input_size)
-            rows = rows._replace(data=one_hot.to(next(self.parameters()).dtype))
-        return self.rnn(rows)[0]
-
-
-def _prefix_tree(tokens: Tensor, lengths: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
-    """Each node's token, level by level; each level's parents; and the node at which each row ends."""
-    ids, sizes = tokens.cpu().numpy(), lengths.cpu().numpy()
-    base, places, ends = ids.max() + 1, np.zeros_like(sizes), np.zeros_like(sizes)
-    levels, before = [], 0
-    for time in range(sizes.max()):
-        going = sizes > time
-        level, places[going] = np.unique(places[going] * base + ids[going, time], return_inverse=True)
-        ends[going], before = before + places[going], before + len(level)
-        levels.append(level)
-    nodes = torch.from_numpy(np.concatenate(levels)).to(tokens.device)
-    parents = (nodes // base).split([len(level) for level in levels])
-    return nodes % base, list(parents), torch.from_numpy(ends).to(tokens.device)
-
-
-def _last(rows: PackedSequence, lengths: Tensor) -> Tensor:
-    starts = (torch.cumsum(rows.batch_sizes, 0) - rows.batch_sizes).to(lengths.device)
-    return rows.data.index_select(0, starts[lengths - 1] + cast(Tensor, rows.unsorted_indices))
+    def forward(self, inputs: Tensor, tree: PrefixTree) -> Tensor:
+        if not inputs.is_floating_point():
+            inputs = nn.functional.one_hot(inputs, self.rnn.input_size).to(next(self.parameters()).dtype)
+        return self.rnn(PackedSequence(inputs, torch.tensor(tree.sizes)))[0].data
