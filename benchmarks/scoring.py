@@ -76,7 +76,7 @@ def probe(setting: Setting) -> Iterator[Result]:
 
     def ours(_: int) -> None:
         found = logistic.fit(
-            logistic.Dense(fit.clone()), torch.from_numpy(labels), torch.from_numpy(folds), boundaries.grid
+            logistic.Turned(fit.clone()), torch.from_numpy(labels), torch.from_numpy(folds), boundaries.grid
         )
         accuracies["ours"] = ((test @ found.weight + found.bias > 0).numpy() == sides[1].ends).mean()
 

@@ -117,8 +117,8 @@ def test_ngram_baselines_cannot_look_ahead():
     assert found["ngram_3/accuracy"] == pytest.approx(found["majority/accuracy"], abs=0.01)
 
 
-@pytest.mark.parametrize("turned", [True, False])
-def test_the_solver_agrees_with_scikit_learns_grid_search(turned):
+@pytest.mark.parametrize("kind", [logistic.Turned, logistic.Dense])
+def test_the_solver_agrees_with_scikit_learns_grid_search(kind):
     chance = np.random.default_rng(0)
     x = chance.normal(size=(600, 40)) @ chance.normal(size=(40, 40)) * chance.uniform(0.1, 9, 40) + 3
     x[:, 0] = 5
@@ -127,7 +127,7 @@ def test_the_solver_agrees_with_scikit_learns_grid_search(turned):
     search = GridSearchCV(
         LogisticRegression(tol=1e-8, max_iter=9999), {"C": grid}, cv=PredefinedSplit(folds)
     ).fit(z, y)
-    design = logistic.Dense(torch.tensor(x).float(), turned)
+    design = kind(torch.tensor(x).float())
     ours = logistic.fit(design, torch.tensor(y), torch.tensor(folds), grid)
     assert ours.c == search.best_params_["C"]
     np.testing.assert_allclose(

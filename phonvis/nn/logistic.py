@@ -15,7 +15,10 @@ from phonvis.nn.product import times
 
 ROWS_AT_ONCE = 4096
 CURVATURE = 0.1  # A typical p(1 − p). It only shapes the search, and not the optimum.
+LEAST_CURVATURE = 1e-3  # Likewise. It is far above the rounding errors of a covariance matrix.
 ITERATIONS = 100  # As in scikit-learn.
+
+Map = Callable[[Tensor], Tensor]
 
 
 class Classifier(NamedTuple):
@@ -38,21 +41,25 @@ class Design:
         """columns × features"""
         raise NotImplementedError
 
+    def shape(self, penalty: Tensor) -> tuple[Map, Map]:
+        """From the search's coordinates to weights, and its transpose.
+
+        In those coordinates the objective curves about equally in all directions, so L-BFGS needs few steps.
+        """
+        unit = (CURVATURE * self.spread + penalty).rsqrt()
+        return unit.mul, unit.mul
+
     def restore(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         """A classifier for the features as they were given."""
         return weight, bias
 
 
 class Dense(Design):
-    """Z-scores the features, in place.
-
-    With `turned`, it also turns them onto their principal axes. That leaves the optimum as it is, and the
-    search then needs far fewer steps, but it costs more than one fit of a few wide rows does.
-    """
+    """Z-scores the features, in place. It suits one C; for a grid, `Turned` is faster."""
 
     chunk = ROWS_AT_ONCE
 
-    def __init__(self, features: Tensor, turned: bool = True) -> None:
+    def __init__(self, features: Tensor) -> None:
         self.chunks = features.split(self.chunk)
         # Added up as they come: a list of small sums would pin each chunk's freed memory in the heap.
         zero = features.new_zeros(features.shape[1], dtype=torch.float64)
@@ -61,16 +68,10 @@ class Dense(Design):
         sd = (squares / len(features)).sqrt().float()
         self.scale = torch.where(sd > 1e-6 * self.mean.abs(), 1 / sd, 0)
         features *= self.scale
-        self.spread, self.axes = (self.scale > 0).float(), None
-        if turned:
-            products = features.new_zeros(2 * features.shape[1:], dtype=torch.float64)
-            for x in self.chunks:
-                products += times(x.T, x.dtype)(x.T)
-            values, axes = torch.linalg.eigh(products / len(features))
-            self.spread, self.axes = values.clamp(min=0).float(), axes.float()
-            turn = times(self.axes.T, features.dtype)
-            for x in self.chunks:
-                x.copy_(turn(x))
+        self.spread = (self.scale > 0).float()
+        self.covariance = features.new_zeros(2 * features.shape[1:], dtype=torch.float64)
+        for x in self.chunks:
+            self.covariance.add_(times(x.T, x.dtype)(x.T), alpha=1 / len(features))
 
     def margins(self, weight: Tensor) -> Callable[[int], Tensor]:
         multiply = times(weight, weight.dtype, self.chunk)
@@ -79,9 +80,32 @@ class Dense(Design):
     def gradient(self, number: int, residuals: Tensor) -> Tensor:
         return times(self.chunks[number].T, residuals.dtype)(residuals.T)
 
+    def shape(self, penalty: Tensor) -> tuple[Map, Map]:
+        curvature = CURVATURE * self.covariance
+        curvature.diagonal().add_(penalty.mean().clamp(min=LEAST_CURVATURE))
+        root, solve = torch.linalg.cholesky(curvature).float(), torch.linalg.solve_triangular
+        return lambda x: solve(root.T, x.T, upper=True).T, lambda x: solve(root, x.T, upper=False).T
+
     def restore(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        weight = self.scale * (weight if self.axes is None else self.axes @ weight)
+        weight = self.scale * weight
         return weight, bias - self.mean @ weight
+
+
+class Turned(Dense):
+    """Also turns the features onto their principal axes, which moves no optimum and suits every C at once."""
+
+    def __init__(self, features: Tensor) -> None:
+        super().__init__(features)
+        values, axes = torch.linalg.eigh(self.covariance)
+        self.spread, self.axes = values.clamp(min=0).float(), axes.float()
+        turn = times(self.axes.T, features.dtype)
+        for x in self.chunks:
+            x.copy_(turn(x))
+
+    shape = Design.shape
+
+    def restore(self, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        return super().restore(self.axes @ weight, bias)
 
 
 class Indicators(Design):
@@ -131,25 +155,29 @@ def _solve(
     """Weights (columns × features) and biases. `weights` is rows × columns, and 0 for a held-out row."""
     totals = weights.sum(0)
     penalty = (1 / (cs * totals))[:, None]
-    # In these units the objective curves about equally in all directions, so L-BFGS needs few steps.
-    unit = torch.cat([CURVATURE * design.spread + penalty, torch.full_like(penalty, CURVATURE)], 1).rsqrt()
-    point = torch.zeros_like(unit) if start is None else start / unit
+    (to_weights, from_weights), bias_unit = design.shape(penalty), CURVATURE**-0.5
+    point = penalty.new_zeros(len(cs), len(design.spread) + 1)
     chunks = list(
         zip((-signs[:, None]).split(design.chunk), (weights / totals).split(design.chunk), strict=True)
     )
 
+    def reached() -> tuple[Tensor, Tensor]:
+        both = torch.column_stack([to_weights(point[:, :-1]), point[:, -1] * bias_unit])
+        both = both if start is None else both + start
+        return both[:, :-1], both[:, -1]
+
     def objective() -> float:
-        weight, bias = (point * unit).split([len(design.spread), 1], 1)
+        weight, bias = reached()
         margins = design.margins(weight)
         d_weight, d_bias = penalty * weight, torch.zeros_like(totals)
         loss = (d_weight * weight).double().sum() / 2
         for number, (against, share) in enumerate(chunks):
-            errors = margins(number).add_(bias.T).mul_(against)
+            errors = margins(number).add_(bias).mul_(against)
             loss += softplus(errors).mul_(share).sum()
             residuals = errors.sigmoid_().mul_(share).mul_(against)
             d_weight += design.gradient(number, residuals)
             d_bias += residuals.sum(0)
-        point.grad = torch.cat([d_weight, d_bias[:, None]], 1) * unit
+        point.grad = torch.column_stack([from_weights(d_weight), d_bias * bias_unit])
         return loss.item()
 
     torch.optim.LBFGS(
@@ -160,5 +188,4 @@ def _solve(
         history_size=10,
         line_search_fn="strong_wolfe",
     ).step(objective)
-    solution = point * unit
-    return solution[:, :-1], solution[:, -1]
+    return reached()

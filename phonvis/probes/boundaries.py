@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 LEAST_PHONES, LEAST_GROUPS = 200, 10
 STATES_AT_ONCE = 1 << 29  # Numbers. If the layers together have more, they are fitted one after another.
-QUICK_C, QUICK_WIDTH = 0.1, 512
+QUICK_C = 0.1
 EXAMPLES = 12
 
 
@@ -143,8 +143,7 @@ class BoundaryProbe(Probe):
                         matrices[layer] = states.new_empty(len(fit.ends), states.shape[1])
                     matrices[layer][places] = states
                 for layer in list(matrices):
-                    turned = not quick or matrices[layer].shape[1] <= QUICK_WIDTH
-                    design = logistic.Dense(matrices.pop(layer), turned)
+                    design = (logistic.Dense if quick else logistic.Turned)(matrices.pop(layer))
                     found = logistic.fit(design, labels[0], folds, [QUICK_C] if quick else self.grid)
                     # A control says what this same classifier can memorise, so it keeps the C.
                     classifiers.append(
