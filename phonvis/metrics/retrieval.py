@@ -39,11 +39,11 @@ class Retrieval(Metric):
         self.counts.append(torch.stack([above, tied, ((own == best) & real).sum(1), real.sum(1)], 1))
 
     def update_cosines(self, queries: Tensor, gallery: Tensor, answers: Tensor) -> None:
-        """Rank the gallery's vectors by their cosine to each query's, in chunks."""
+        """Rank the gallery's vectors by their cosine to each query's, whose own length changes no rank."""
         cosines = times(normalize(gallery), gallery.dtype)
         size = max(1, SCORES_AT_ONCE // len(gallery))
         for chunk, right in zip(queries.split(size), answers.split(size), strict=True):
-            self.update(cosines(normalize(chunk)), right)
+            self.update(cosines(chunk), right)
 
     def ranks(self) -> Tensor:
         """Each query's expected rank, from 1."""
