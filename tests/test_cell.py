@@ -112,7 +112,10 @@ def test_a_batch_gives_the_states_and_gradients_of_its_rows_alone(unit, cell):
     together = list(encoder.states(tokens, lengths))[-1].tokens[tokens != PAD]
     alone = [list(encoder.states(row[None], torch.tensor([len(row)])))[-1].tokens[0] for row in rows]
     torch.testing.assert_close(together, torch.cat(alone))
-    torch.testing.assert_close(encoder(tokens, lengths), torch.stack([states[-1] for states in alone]))
+    with torch.no_grad():
+        torch.testing.assert_close(encoder(tokens, lengths), torch.stack([states[-1] for states in alone]))
+    with pytest.raises(ValueError, match="no tokens"):
+        encoder(tokens, lengths - lengths.min())
     leaves, direction = list(encoder.parameters()), torch.randn_like(together)
     torch.testing.assert_close(
         *(torch.autograd.grad(states, leaves, direction) for states in (together, torch.cat(alone)))

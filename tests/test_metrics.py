@@ -49,6 +49,8 @@ def test_constant_scores_are_at_chance():
 def test_scores_that_are_not_numbers_are_refused():
     with pytest.raises(UserError, match="not numbers"):
         ranked([[float("nan"), 0]], [0])
+    with pytest.raises(UserError, match="not numbers"):
+        Retrieval(2).update_cosines(torch.tensor([[torch.inf, 0]]), torch.ones(2, 2), torch.tensor([0]))
 
 
 def test_a_small_gallery_has_no_recall_at_its_size():

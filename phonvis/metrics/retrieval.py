@@ -27,7 +27,7 @@ class Retrieval(Metric):
 
     def update(self, scores: Tensor, answers: Tensor) -> None:
         """`scores` is queries × gallery. `answers` has each query's right item, or several padded with -1."""
-        if scores.amax().isnan():
+        if not scores.amax() < torch.inf:
             raise UserError("The model gives scores that are not numbers. Train it with a lower model.lr.")
         answers = answers.reshape(len(scores), -1)
         real = answers >= 0

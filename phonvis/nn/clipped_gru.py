@@ -30,8 +30,8 @@ class ClippedGRU(nn.Module):
         self.initial = nn.Parameter(torch.zeros(hidden))
 
     def forward(self, inputs: Tensor, tree: PrefixTree) -> Tensor:
-        weights = self._parts(self.state_weight)
-        return _Recurrence.apply(*self._inputs(inputs), *weights, self.initial, tree, self.clip)
+        weights, learning = self._parts(self.state_weight), torch.is_grad_enabled()
+        return _Recurrence.apply(*self._inputs(inputs), *weights, self.initial, tree, self.clip, learning)
 
     def _parts(self, weight: Tensor) -> tuple[Tensor, Tensor]:
         """The gates' rows, times the slope, and the candidate's."""
@@ -59,10 +59,12 @@ class _Recurrence(torch.autograd.Function):
         initial: Tensor,
         tree: PrefixTree,
         clip: float,
+        learning: bool,
     ) -> Tensor:
         dtype, rows = product_dtype(gate_weight), tree.sizes[len(tree.sizes) // 3]
         to_gates, to_candidate = (adding(weight, dtype, rows) for weight in (gate_weight, candidate_weight))
-        resets, states = torch.empty_like(candidates), candidates.new_empty(1 + len(candidates), len(initial))
+        states = candidates.new_empty(1 + len(candidates), len(initial))
+        resets = torch.empty_like(candidates) if learning else states[1:]  # Kept for the backward pass.
         h = states[:1].copy_(initial)
         tensors = (gates, *gates.chunk(2, 1), candidates, resets, states[1:])
         levels = zip(
@@ -113,4 +115,4 @@ class _Recurrence(torch.autograd.Function):
                 above.index_add_(0, branches, passed)
 
         d_weights = weight_gradient(d_gates, before, dtype), weight_gradient(d_c, resets, dtype)
-        return d_gates, d_c, *d_weights, d_h[0][0], None, None
+        return d_gates, d_c, *d_weights, d_h[0].sum(0), None, None, None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import cosine_similarity, normalize
 
 from phonvis.nn.orthogonal import orthogonal
 from phonvis.nn.product import Linear, linear
@@ -25,9 +25,7 @@ class Cosine(Objective):
         self.captions, self.images = _orthogonal(width, features), nn.Identity()
 
     def forward(self, captions: Tensor, images: Tensor, ids: Tensor) -> Tensor:
-        # torch's cosine_similarity scales both matrices first, which is four more passes over them.
-        left, right = (side.norm(dim=1).clamp(min=1e-8) for side in (captions, images))
-        return 1 - ((captions * images).sum(1) / left / right).mean()
+        return 1 - cosine_similarity(captions, images).mean()
 
 
 class InfoNCE(Objective):

@@ -23,6 +23,8 @@ class PrefixTree:
     def of(cls, tokens: Tensor, lengths: Tensor, shared: bool = True) -> "PrefixTree":
         """Unless `shared`, each token has a node of its own, and the nodes are in torch's packed order."""
         counts = lengths.cpu().numpy()
+        if counts.min() < 1:
+            raise ValueError("A row has no tokens. Each needs at least its END.")
         order, ranks = np.argsort(-counts, kind="stable"), np.arange(len(counts))
         ids = tokens.cpu().numpy()[order, : counts.max()].T
         firsts = _firsts(ids) if shared else np.broadcast_to(ranks, ids.shape)
