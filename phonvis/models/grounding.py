@@ -82,13 +82,12 @@ class Grounding(GradientModel):
 
     def embed_captions(self, rows: Rows) -> Tensor:
         """rows × the width of the space shared with images."""
-        vectors = torch.empty(0)
         with frozen(self):
-            for batch in rows.batches(CAPTIONS_AT_ONCE, rows.dictionary_order()):
-                some = self.map_captions(batch.to(self.device)).float()
-                vectors = vectors if len(vectors) else some.new_empty(len(rows), some.shape[1])
-                vectors[batch.indices] = some
-        return vectors
+            batches = (
+                batch.to(self.device) for batch in rows.batches(CAPTIONS_AT_ONCE, rows.dictionary_order())
+            )
+            indices, vectors = zip(*((b.indices, self.map_captions(b).float()) for b in batches), strict=True)
+        return torch.cat(vectors).index_select(0, torch.cat(indices).argsort())
 
     def embed_images(self, features: Tensor) -> Tensor:
         with frozen(self):
