@@ -15,19 +15,19 @@ from phonvis.data.batching import Rows
 def smt(setting: Setting) -> Iterator[Result]:
     """Both start from lists of symbols, and end with a fitted table."""
     settings, data = setting.config("smt")["model"], setting.build("smt")[1]
-    utterances, iterations = data.utterances(*data.fitted_splits), []
+    inputs, iterations = data.fitted_rows().inputs, []
 
     def ours(_: int) -> None:
         model: Any = models.build(settings, data.schema, seed=1)
-        model.initialise(rows := Rows(utterances, data.schema))
+        model.initialise(rows := Rows(inputs, data.schema))
         iterations.clear()
         while not model.converged:
             iterations.append(model.iterate(rows))
 
     def theirs(_: int) -> None:
         model = Ibm1AlignmentModel()
-        for utterance in utterances:
-            model.add_sentence_pair(list(utterance.concepts or ()), list(utterance.phones or ()))
+        for row in inputs:
+            model.add_sentence_pair(list(row.concepts or ()), list(row.phones))
         model.start_training()
         for _ in iterations:
             model.train()
@@ -35,5 +35,5 @@ def smt(setting: Setting) -> Iterator[Result]:
 
     seconds = in_turns({"ours": ours, "sil-thot IBM 1": theirs}, 3, clock=time.process_time)
     yield against_fastest(
-        f"SMT's fit, {len(utterances):,} rows", seconds, "≥ 2", f"CPU time, {len(iterations)} iterations"
+        f"SMT's fit, {len(inputs):,} rows", seconds, "≥ 2", f"CPU time, {len(iterations)} iterations"
     )

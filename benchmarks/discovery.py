@@ -13,8 +13,9 @@ from benchmarks.setting import Setting
 from phonvis import models
 from phonvis.cli import console
 from phonvis.data.batching import Rows
-from phonvis.data.corpus import NULL, SPLITS, Utterance
+from phonvis.data.corpus import SPLITS
 from phonvis.data.schema import Schema
+from phonvis.data.utterance import NULL, Utterance
 from phonvis.metrics.discovery import Discovery
 from phonvis.report.tables import Table, rate
 from phonvis.tasks.discover import label_names

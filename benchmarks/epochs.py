@@ -12,6 +12,7 @@ from pytorch_lightning import Callback
 from benchmarks.setting import Setting
 from benchmarks.timing import Result
 from phonvis.cli.tracking import Tracker
+from phonvis.data.datamodule import DataModule
 from phonvis.models.base import GradientModel
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.settings import build_all
@@ -27,7 +28,7 @@ class Clock(Callback):
 
     def __init__(self, model: Any, data: Any) -> None:
         self.model, self.optimiser = model, GradientModel.configure_optimizers(model)
-        self.batches = list(data.train_dataloader())
+        self.batches = list(DataModule(data.fitted_rows(), None, data.batch_size, seed=1).train_dataloader())
         self.whole: list[float] = []
         self.bare: list[float] = []
         self.probing: list[float] = []

@@ -10,8 +10,9 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from benchmarks.setting import Setting
 from benchmarks.timing import Result, Work, against_fastest, in_turns
-from phonvis.data.batching import Batch, ShuffledBatches
+from phonvis.data.batching import Batch
 from phonvis.data.corpus import SPLITS
+from phonvis.data.datamodule import ShuffledBatches
 from phonvis.nn.prefix_tree import PrefixTree
 from phonvis.nn.product import has_bfloat16, times
 
@@ -56,7 +57,9 @@ def stepper(model: Any, batches: list[Batch], each: int, dtype: torch.dtype = to
 def step(setting: Setting) -> Iterator[Result]:
     for hidden, each in ((1024, 1), (256, 5)):
         model, data = setting.build("phon_gru", layers=3, hidden=hidden)
-        batches = list(islice(ShuffledBatches(data.rows("train"), 64, 1, lambda: 0), (ROUNDS + 1) * each))
+        batches = list(
+            islice(ShuffledBatches(data.fitted_rows(), 64, 1, lambda: (0, 0)), (ROUNDS + 1) * each)
+        )
         rivals = {"ours": model, "nn.GRU, padded": Peer(model, False), "nn.GRU, packed": Peer(model, True)}
         works = {name: stepper(rival, batches, each) for name, rival in rivals.items()}
         products = _products() if hidden == 1024 else {}
@@ -102,7 +105,7 @@ def _operations(model: Any, batch: Batch) -> int:
 
 def encode(setting: Setting) -> Iterator[Result]:
     model, data = setting.build("phon_gru", layers=3, hidden=1024)
-    rows = data.rows("test") if len(data.rows("test")) >= 5000 else data.rows(*SPLITS)
+    rows = (data.subset("test") if len(data.subset("test")) >= 5000 else data.subset(*SPLITS)).rows
     rows = rows.select(range(min(5000, len(rows))))
     peers = {"nn.GRU, padded": Peer(model, False), "nn.GRU, packed": Peer(model, True)}
     # The peers get batches of like lengths too, so they waste next to nothing on padding.

@@ -20,10 +20,10 @@ from torchmetrics.retrieval import RetrievalRecall
 
 from benchmarks.setting import Setting
 from benchmarks.timing import Result, against_fastest, in_turns
-from phonvis.data.backbone import Backbone, extract
-from phonvis.data.batching import Rows
+from phonvis.data.images.backbone import Backbone, extract
+from phonvis.data.subset import Subset
 from phonvis.metrics.retrieval import Retrieval
-from phonvis.nn import logistic
+from phonvis.probes import logistic
 from phonvis.probes.base import halves
 from phonvis.probes.boundaries import Phones
 from phonvis.runs import checkpoint
@@ -66,7 +66,7 @@ def probe(setting: Setting) -> Iterator[Result]:
     if setting.run:
         model = checkpoint.load(setting.run).model
     boundaries = build(setting.config("phon_gru")["probes"]["boundaries"])
-    sides = [Phones(Rows(half.utterances, model.schema)) for half in halves(data.rows("val"), 1000)]
+    sides = [Phones(Subset(half.utterances, model.schema)) for half in halves(data.subset("val"), 1000)]
     fit, test = (torch.empty(len(side.ends), model.encoder.width) for side in sides)
     with torch.no_grad():
         for side, matrix in zip(sides, (fit, test), strict=True):
@@ -111,7 +111,7 @@ class _Pictures(Dataset):
 
 def features(setting: Setting) -> Iterator[Result]:
     data, backbone = setting.build("phon_gru", hidden=8)[1], Backbone("vgg16.tv_in1k", None)
-    files = dict(list(data.image_files(data.rows("test").groups).items())[:32])
+    files = dict(list(data.image_files(data.subset("test").rows.groups).items())[:32])
     plain = timm.create_model(backbone.name, pretrained=True, num_classes=0).eval()
 
     def ours(_: int) -> None:

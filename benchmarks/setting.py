@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from phonvis import models
-from phonvis.data.datamodule import DataModule
+from phonvis.data.dataset import Dataset
 from phonvis.models.base import Model
 from phonvis.tasks.settings import compose
 from phonvis.tasks.train import prepare
@@ -22,9 +22,9 @@ class Setting:
         own = {f"model.{key}": value for key, value in settings.items()}
         return compose(model, self.data, {**self.keys, **own})
 
-    def build(self, model: str, **settings: Any) -> tuple[Any, DataModule]:
+    def build(self, model: str, **settings: Any) -> tuple[Any, Dataset]:
         config = self.config(model, **settings)
         data = prepare(config)
         network: Model = models.build(config["model"], data.schema, seed=1)
-        network.initialise(data.rows(*data.fitted_splits))
+        network.initialise(data.fitted_rows())
         return network, data

@@ -2,9 +2,16 @@
 
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
+from importlib.resources import files
 from typing import Any
 
 from phonvis.errors import UserError, suggest
+
+
+def options(group: str) -> list[str]:
+    """The names that a group of our own configs offers."""
+    names = (file.name for file in (files("phonvis.conf") / group).iterdir())
+    return sorted(name.removesuffix(".yaml") for name in names if name.endswith(".yaml") and name[0] != "_")
 
 
 def find(name: str, built_in: Mapping[str, str], group: str) -> Any:

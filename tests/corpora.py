@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from phonvis.data.datamodule import DataModule
+from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
 from phonvis.tasks.settings import compose
 
@@ -98,6 +98,6 @@ def load(data="table", needs=None, **settings):
     config = compose(
         "phon_gru", data, {f"data.{key}": value for key, value in ({"backbone": None} | settings).items()}
     )
-    module = DataModule(**config["data"])
+    module = Dataset(**config["data"])
     module.load(needs or Needs())
     return module

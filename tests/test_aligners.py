@@ -12,7 +12,7 @@ from corpora import NOUNS, SCENES, read_table, results, toy_rows, toy_settings, 
 
 import phonvis
 from phonvis.data.batching import Rows
-from phonvis.data.corpus import Utterance
+from phonvis.data.utterance import Input, Source, Utterance
 from phonvis.models.aligner import Alignment
 from phonvis.models.nmt import _slots
 from phonvis.nn.attention import Attention
@@ -29,10 +29,7 @@ def train(model, folder="run", rows=None, epochs=2, **more):
 
 def as_rows(model, pairs):
     return Rows(
-        [
-            Utterance(str(n), "", phones=tuple(p.split()), concepts=tuple(c.split()))
-            for n, (p, c) in enumerate(pairs)
-        ],
+        [Input(tuple(p.split()), concepts=tuple(c.split())) for p, c in pairs],
         model.schema,
     )
 
@@ -169,7 +166,7 @@ def test_the_lexicons_confidence_on_the_example_in_the_docs():
         ("so", "dog", "00"),
     ]
     utterances = [
-        Utterance(str(n), "", phones=tuple(phones), concepts=(concept,))
+        Utterance(str(n), Source(""), input=Input(tuple(phones), concepts=(concept,)))
         for n, (phones, concept, _) in enumerate(pairs)
     ]
     alignments = [Alignment.by_runs(np.eye(2)[list(map(int, labels))]) for _, _, labels in pairs]

@@ -56,15 +56,17 @@ def test_searching_the_test_images_gives_the_runs_recall(cli, trained):
     data = load("scenes", scenes=SMALL_SCENES["data.scenes"])
     test = data.utterances("test")
     Path("gallery").mkdir()
-    for name, path in data.image_files([u.image for u in test]).items():
+    for name, path in data.image_files([u.source.image for u in test]).items():
         Path("gallery", name).write_bytes(path.read_bytes())
-    found = phonvis.load(folder).search([u.text for u in test], gallery="gallery")
-    hits = [u.image in [match.image for match in matches] for u, matches in zip(test, found, strict=True)]
+    found = phonvis.load(folder).search([u.source.text for u in test], gallery="gallery")
+    hits = [
+        u.source.image in [match.image for match in matches] for u, matches in zip(test, found, strict=True)
+    ]
     assert np.mean(hits) == pytest.approx(results(folder)["test/recall_at_5"])
     cli(
         "predict",
         f"checkpoint={folder}",
-        f"input={write_table([{'text': test[0].text}, {'text': TEXTS[1]}])}",
+        f"input={write_table([{'text': test[0].source.text}, {'text': TEXTS[1]}])}",
         "gallery=gallery",
         "output=top.csv",
     )

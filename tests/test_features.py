@@ -11,11 +11,11 @@ from corpora import load, picture, write_table
 from PIL import Image
 
 from phonvis import UserError
-from phonvis.data import backbone as module
-from phonvis.data.backbone import Backbone, extract
 from phonvis.data.cache import cached
-from phonvis.data.features import read_npz
-from phonvis.data.pictures import read_picture
+from phonvis.data.images import backbone as module
+from phonvis.data.images.backbone import Backbone, extract
+from phonvis.data.images.features import read_npz
+from phonvis.data.images.pictures import read_picture
 from phonvis.data.schema import Needs
 
 NAME = "resnet18.a1_in1k"
@@ -57,7 +57,7 @@ def test_features_and_classes_are_timms_own():
     torch.testing.assert_close(data.features[["a.png"]], expected, atol=1e-4, rtol=1e-4)
     assert isinstance(data.features.matrix, np.memmap)
     name = timm.data.ImageNetInfo().index_to_description(best).split(",")[0].lower().replace(" ", "_")
-    assert name in data.corpus.utterances[0].concepts
+    assert name in data.corpus.utterances[0].input.concepts
 
 
 def test_the_cache_follows_content_and_settings(seen):
@@ -86,7 +86,7 @@ def test_a_changed_npz_of_the_same_size_is_read_again():
         assert read_npz(Path("f.npz"))[["a.png"]].item() == value
 
 
-def test_extraction_goes_on_after_a_kill_in_the_middle_of_a_write(seen, monkeypatch):
+def test_extractionhas_epochs_left_after_a_kill_in_the_middle_of_a_write(seen, monkeypatch):
     monkeypatch.setattr(module, "BATCH", 2)
     files = pictures(4)
     whole = extract(files, BACKBONE)[list(files)]

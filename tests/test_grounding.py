@@ -10,7 +10,7 @@ from corpora import results, toy_settings
 
 import phonvis
 from phonvis import models
-from phonvis.data.batching import ShuffledBatches
+from phonvis.data.datamodule import ShuffledBatches
 from phonvis.data.schema import UNK
 from phonvis.nn.losses import Cosine, InfoNCE
 from phonvis.nn.product import has_bfloat16
@@ -25,7 +25,7 @@ def built(model, **settings):
     config = compose(model, "table", toy_settings(model__hidden=16, **settings))
     data = prepare(config)
     network = models.build(config["model"], data.schema, 1)
-    network.initialise(data.rows("train"))
+    network.initialise(data.fitted_rows())
     return network.eval(), data
 
 
@@ -52,7 +52,7 @@ def test_each_model_learns_a_toy_language(model, loss):
 )
 def test_a_captions_output_does_not_depend_on_its_batch(model, settings):
     network, data = built(model, **settings)
-    rows = data.rows("val")
+    rows = data.validation_rows()
     alone = torch.cat([network.embed_captions(rows.select([index])) for index in range(len(rows))])
     torch.testing.assert_close(network.embed_captions(rows), alone, atol=1e-5, rtol=1e-4)
 
@@ -73,7 +73,7 @@ def test_the_defaults_are_the_papers_and_only_scenes_shrink_them():
 
 def test_targets_are_z_scored_by_training_images_and_a_constant_feature_is_off():
     network, data = built("word_sum")
-    rows = data.rows("train")
+    rows = data.fitted_rows()
     targets = network.embed_images(rows.image_features(rows.groups))
     torch.testing.assert_close(targets.mean(0), torch.zeros(13), atol=1e-5, rtol=0)
     torch.testing.assert_close(targets.std(0, correction=0), torch.tensor([1.0] * 12 + [0]))
@@ -82,7 +82,7 @@ def test_targets_are_z_scored_by_training_images_and_a_constant_feature_is_off()
 def test_rare_words_become_unk():
     _, data = built("word_sum", model__min_count=50)  # Only the five fillers are that common.
     assert len(data.schema.symbols) == 5
-    assert all((tokens == UNK).sum() >= 2 for tokens in data.rows("train").tokens)
+    assert all((tokens == UNK).sum() >= 2 for tokens in data.fitted_rows().tokens)
 
 
 def test_the_cosine_loss():
@@ -97,11 +97,11 @@ def test_captions_of_one_image_are_not_each_others_negatives():
 
 
 def test_the_order_of_batches_follows_from_the_seed_and_the_epoch():
-    rows = built("word_sum")[1].rows("train")
+    rows = built("word_sum")[1].fitted_rows()
 
     def order(seed, epoch):
         return np.concatenate(
-            [batch.indices for batch in ShuffledBatches(rows, 64, seed, lambda: epoch)]
+            [batch.indices for batch in ShuffledBatches(rows, 64, seed, lambda: (epoch, 0))]
         ).tolist()
 
     assert sorted(order(0, 0)) == list(range(len(rows)))

@@ -13,6 +13,7 @@ from phonvis import UserError
 from phonvis.metrics import retrieval
 from phonvis.metrics.bootstrap import ratio, spearman
 from phonvis.metrics.discovery import Discovery
+from phonvis.metrics.intervals import runs, words
 from phonvis.metrics.retrieval import Retrieval
 from phonvis.metrics.segmentation import Segmentation
 
@@ -75,7 +76,7 @@ def test_chunks_do_not_change_ranks(monkeypatch):
 
 def test_discovery_on_the_example_in_the_docs():
     metric = Discovery()
-    metric.update(["dd---d"], ["ddd-cc"])
+    metric.update([runs("dd---d")], [runs("ddd-cc")])
     recall, precision = (2 / 3 + 1 + 0) / 3, (2 / 3 + 1 / 3 + 0) / 3
     assert metric.compute() == pytest.approx(
         {
@@ -91,14 +92,14 @@ def test_discovery_on_the_example_in_the_docs():
 
 def test_discovery_averages_utterances_but_pools_phones_and_runs():
     metric = Discovery()
-    metric.update(["a", "abab"], ["a", "cccc"])
+    metric.update([runs("a"), runs("abab")], [runs("a"), runs("cccc")])
     figures = metric.compute()
     assert (figures["recall"], figures["accuracy"], figures["iou"]) == pytest.approx((1 / 2, 1 / 5, 2 / 5))
 
 
 def test_segmentation_on_the_example_in_the_docs():
     metric = Segmentation()
-    metric.update(["ðədɒɡðəkat"], [[2, 5, 10]], [[2, 5, 7, 10]])
+    metric.update([words("ðədɒɡðəkat", [2, 5, 10])], [words("ðədɒɡðəkat", [2, 5, 7, 10])])
     figures = metric.compute()
     for kind, (precision, recall) in {
         "boundary": (1, 2 / 3),

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonvis import UserError
-from phonvis.data import espeak
-from phonvis.data.corpus import Utterance, spell
-from phonvis.data.phones import Transcriber
-from phonvis.data.text import count_words, words
+from phonvis.data.segments import spell
+from phonvis.data.text import espeak
+from phonvis.data.text.spelling import count_words, words
+from phonvis.data.text.transcriber import Transcriber
+from phonvis.data.utterance import Reference, Source, Utterance
 
 
 def say(*texts, language="en-gb", inventory=()):
@@ -72,11 +73,13 @@ def test_cmudict_gives_first_entries_and_one_unk():
 
 def test_gold_follows_phrases_through_fused_words():
     phrases = (("a dog", "dog"), ("on the bank of", "NULL"), ("a river", "river"))
-    utterance = Utterance("1", "here", text="a dog on the bank of a river", phrases=phrases)
-    Transcriber("en-gb").fill([utterance])
-    assert "| ə v ə |" in spell(utterance.phones, utterance.word_ends)
-    assert utterance.gold[:5] == ("dog",) * 4 + ("NULL",)
-    assert utterance.gold[-6:] == ("NULL",) + ("river",) * 5
+    utterance = Utterance(
+        "1", Source("here", text="a dog on the bank of a river"), reference=Reference(phrases=phrases)
+    )
+    Transcriber("en-gb").transcribe([utterance])
+    assert "| ə v ə |" in spell(utterance.phones, utterance.reference.word_ends)
+    assert utterance.reference.gold[:5] == ("dog",) * 4 + ("NULL",)
+    assert utterance.reference.gold[-6:] == ("NULL",) + ("river",) * 5
 
 
 def test_listed_phones_win_over_diacritics_and_match_under_tone_marks():

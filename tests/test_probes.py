@@ -25,9 +25,8 @@ from sklearn.preprocessing import StandardScaler
 import phonvis
 from phonvis.data.corpus import Ratings
 from phonvis.data.schema import FIRST, Needs
-from phonvis.nn import logistic
 from phonvis.nn.encoders import Encoder, States
-from phonvis.probes import boundaries
+from phonvis.probes import boundaries, logistic
 from phonvis.probes.base import Material, halves
 from phonvis.probes.boundaries import BoundaryProbe
 from phonvis.probes.similarity import SimilarityProbe
@@ -64,8 +63,10 @@ def noise(phones):
 
 def material(rows, ratings=None, **settings):
     data = load(path=write_table(rows), **settings)
-    data.bind(data.make_schema(Needs()), 1)
-    return Material(data.rows("val") or data.rows("train"), data.rows("test"), data.word_counts, ratings)
+    data.bind(data.make_schema(Needs()))
+    return Material(
+        data.subset("val") or data.subset("train"), data.subset("test"), data.word_counts, ratings
+    )
 
 
 def measure(probe, given, plant):
@@ -89,7 +90,8 @@ def test_planted_boundaries_are_found_and_noise_is_at_the_majority(monkeypatch, 
     given = material(rows)
     found = measure(BOUNDARIES, given, plant) | BOUNDARIES.baselines(given)
     phones, ends = (
-        sum(len(getattr(u, name)) for u in given.test.utterances) for name in ("phones", "word_ends")
+        sum(len(getattr(u.reference, name)) for u in given.test.utterances)
+        for name in ("phones", "word_ends")
     )
     assert found["layer_1/items"] == phones and found["majority/accuracy"] == pytest.approx(1 - ends / phones)
     assert found["layer_1/accuracy"] == found["layer_1/precision"] == found["layer_1/recall"] == 1
@@ -138,7 +140,7 @@ def test_the_solver_agrees_with_scikit_learns_grid_search(kind):
 def test_folds_and_halves_keep_an_images_captions_together():
     given = material([row | {"image": f"{n // 5}.png", "split": "train"} for n, row in enumerate(toy_rows())])
     first, second = halves(given.fit, 100)
-    assert len(first) == len(second) == 50 and not set(first.groups) & set(second.groups)
+    assert len(first) == len(second) == 50 and not set(first.rows.groups) & set(second.rows.groups)
     phones = boundaries.Phones(given.fit)
     assert len(set(zip(phones.groups, BOUNDARIES.split(phones), strict=True))) == 48
 

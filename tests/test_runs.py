@@ -206,7 +206,7 @@ def test_a_key_that_one_swept_model_lacks_is_explained(cli):
 def test_prepare_shows_the_corpus_and_saves_its_features(cli):
     shown = cli("prepare", *SCENES, "output=f.npz").out
     assert "phones: " in shown and shown.count("\n  phones") == 3 and "640" in shown
-    assert "scene-0.png" in phonvis.data.features.read_npz(Path("f.npz")).rows
+    assert "scene-0.png" in phonvis.data.images.features.read_npz(Path("f.npz")).rows
 
 
 def test_importing_and_help_load_nothing_slow():

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 import pytest
 
-from phonvis.nn.segmental.aligner import SegmentalAligner
-from phonvis.nn.segmental.decoding import decode
-from phonvis.nn.segmental.grammar import EDGE, HEAD, MODIFIER, N_CLASSES, OPENER, phrase_transitions
-from phonvis.nn.segmental.lattice import Posterior, forward_backward
+from phonvis.em.segmental.decoding import decode
+from phonvis.em.segmental.grammar import EDGE, HEAD, MODIFIER, N_CLASSES, OPENER, phrase_transitions
+from phonvis.em.segmental.lattice import Posterior, forward_backward
+from phonvis.em.segmental.phrases import PhraseModel
+from phonvis.em.segmental.settings import Settings
+from phonvis.tasks.settings import compose
 
 Arrays = list[np.ndarray]
 N_CONCEPTS = 12
+SETTINGS = Settings(*(compose("segmental", "scenes", {})["model"][name] for name in Settings._fields))
 
 
 def segmentations(start: int, end: int, longest: int) -> Iterator[list[tuple[int, int]]]:
@@ -53,7 +56,7 @@ def test_dynamic_programs_match_enumeration():
     np.testing.assert_allclose(found_words, words / total)
     np.testing.assert_allclose(found_links, links / total)
     posterior = Posterior(found_words, found_words[:, :, [HEAD]] * shares, found_links, log_weight)
-    np.testing.assert_allclose(decode(posterior, np.array([1, 2]), False).probabilities, labels / total)
+    np.testing.assert_allclose(decode(posterior, False).probabilities, labels / total)
 
 
 class Toy:
@@ -81,14 +84,16 @@ class Toy:
             self.labels.append(np.array(labels))
 
 
-def fit(phones: Arrays, concepts: Arrays) -> SegmentalAligner:
-    aligner = SegmentalAligner()
-    while not aligner.converged:
+def fit(phones: Arrays, concepts: Arrays) -> PhraseModel:
+    aligner = PhraseModel(SETTINGS)
+    for _ in range(24):
         aligner.step(phones, concepts)
+        if aligner.converged:
+            break
     return aligner
 
 
-def probabilities(aligner: SegmentalAligner, phones: Arrays, concepts: Arrays) -> np.ndarray:
+def probabilities(aligner: PhraseModel, phones: Arrays, concepts: Arrays) -> np.ndarray:
     return np.concatenate([found.probabilities.ravel() for found in aligner.align(phones, concepts)])
 
 
@@ -98,7 +103,7 @@ def toy() -> Toy:
 
 
 @pytest.fixture(scope="module")
-def fitted(toy: Toy) -> SegmentalAligner:
+def fitted(toy: Toy) -> PhraseModel:
     return fit(toy.phones, toy.concepts)
 
 
@@ -108,12 +113,12 @@ def test_recovers_phrases_and_lexicon_in_either_word_order(toy, direction):
     aligner = fit(phones, toy.concepts)
     alignments = aligner.align(phones, toy.concepts)
     assert aligner.head_initial == (direction == -1)
-    labels = np.concatenate([found.labels[::direction] for found in alignments])
-    assert np.mean(labels == np.concatenate(toy.labels)) > 0.95
+    labels = [np.append(0, ids)[found.labels] for ids, found in zip(toy.concepts, alignments, strict=True)]
+    assert np.mean(np.concatenate([row[::direction] for row in labels]) == np.concatenate(toy.labels)) > 0.95
     named = [
-        utterance[found.heads & (found.labels == concept)][::direction].tolist() == toy.nouns[concept]
+        utterance[found.naming & (found.labels == column)][::direction].tolist() == toy.nouns[concept]
         for utterance, concepts, found in zip(phones, toy.concepts, alignments, strict=True)
-        for concept in concepts
+        for column, concept in enumerate(concepts, 1)
     ]
     assert np.mean(named) > 0.9
 
@@ -121,7 +126,7 @@ def test_recovers_phrases_and_lexicon_in_either_word_order(toy, direction):
 @pytest.mark.parametrize("steps", [0, 1, 4, 7, 9])
 def test_resuming_equals_an_unbroken_fit(toy, steps):
     phones = [utterance[::-1] for utterance in toy.phones]
-    unbroken, resumed = SegmentalAligner(), SegmentalAligner()
+    unbroken, resumed = PhraseModel(SETTINGS), PhraseModel(SETTINGS)
     for _ in range(steps):
         unbroken.step(phones, toy.concepts)
     resumed.load(unbroken.state())
@@ -146,7 +151,7 @@ def test_duplicates_change_nothing(toy, fitted):
 
 def test_result_does_not_depend_on_the_batch(toy, fitted):
     alone = fitted.align(toy.phones[-1:], toy.concepts[-1:])[0]
-    np.testing.assert_equal(fitted.align(toy.phones, toy.concepts)[-1], alone)
+    np.testing.assert_equal(vars(fitted.align(toy.phones, toy.concepts)[-1]), vars(alone))
 
 
 @pytest.mark.parametrize(("n_phones", "n_concepts"), [(1, 0), (1, 200), (2000, 0), (2000, 200)])
@@ -155,7 +160,7 @@ def test_extreme_sizes_and_unseen_ids(fitted, n_phones, n_concepts):
     (found,) = fitted.align([phones], [concepts])
     assert found.probabilities.shape == (n_phones, 1 + n_concepts)
     np.testing.assert_allclose(found.probabilities.sum(axis=1), 1)
-    assert found.word_ends[-1]
+    assert found.word_ends[-1] == n_phones
     assert np.isfinite(fitted.score([phones], [concepts])).all()
 
 

@@ -36,7 +36,8 @@ def saved(text, name="t.tsv"):
 @pytest.mark.parametrize("text", [CLEAN, *SAVED.values()], ids=["clean", *SAVED])
 def test_a_table_reads_the_same_however_it_was_saved(text):
     rows = [
-        (u.id, u.phones, u.word_ends, u.concepts, u.split) for u in load(path=saved(text)).corpus.utterances
+        (u.id, u.phones, u.reference.word_ends, u.input.concepts, u.split)
+        for u in load(path=saved(text)).corpus.utterances
     ]
     assert rows == [
         ("NA", ("S", "s", "é"), (2, 3), ("nan", "null"), "train"),
@@ -46,7 +47,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
 
 def test_stray_quotes_swallow_no_rows():
     path = saved('id\ttext\n1\t"a dog\n2\ta cat\n3\ta 5" nail"\n')
-    assert [u.text for u in load(path=path, language="letters").corpus.utterances] == [
+    assert [u.source.text for u in load(path=path, language="letters").corpus.utterances] == [
         '"a dog',
         "a cat",
         'a 5" nail"',
@@ -61,7 +62,7 @@ def test_stray_quotes_swallow_no_rows():
     ],
 )
 def test_a_quote_spans_lines_only_where_that_gives_the_row_its_columns(text, texts):
-    assert [u.text for u in load(path=saved(text), language="letters").corpus.utterances] == texts
+    assert [u.source.text for u in load(path=saved(text), language="letters").corpus.utterances] == texts
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_what_is_wrong_is_named_with_its_line(text, message):
 
 def test_a_translation_gives_its_words_as_concepts():
     path = saved("text\ttranslation\nmbwa\tThe dog, the DOG's bone.\n")
-    assert load(path=path, language="letters").corpus.utterances[0].concepts == (
+    assert load(path=path, language="letters").corpus.utterances[0].input.concepts == (
         "bone",
         "dog",
         "dog's",
@@ -160,7 +161,7 @@ def test_an_excel_workbook_is_a_table():
     book.create_sheet("Empty")
     book.save("t.xlsx")
     (row,) = load(path="t.xlsx").corpus.utterances
-    assert (row.id, row.phones, row.concepts) == ("7", ("m", "a", "t", "a"), ('"big"', "dog"))
+    assert (row.id, row.phones, row.input.concepts) == ("7", ("m", "a", "t", "a"), ('"big"', "dog"))
     book["Empty"].append(["phones"])
     book.save("t.xlsx")
     with pytest.raises(UserError, match="several sheets"):

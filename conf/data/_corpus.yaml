@@ -5,5 +5,8 @@ image_size: null  # By default, the size that the backbone was trained on.
 language: en-gb  # An eSpeak voice, or letters.
 inventory: null  # With letters: a file that lists the phones of several letters.
 concepts: annotated  # For aligners. Or imagenet, from the backbone's classifier; or none, to only segment.
+boundaries: hidden  # They only score. With given, an aligner's fitted rows keep those that they have.
 fit_on: train  # train, train_val or all.
+fraction: 1.0  # The share of the training images or utterances that is kept.
+noise: 0.0  # The share of the input's phones that is changed, dropped or added.
 batch_size: 64

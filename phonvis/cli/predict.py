@@ -31,7 +31,7 @@ def run(job: Job) -> None:
     files = [path.resolve() for path in (source, trained.saved.path, gallery, *outputs) if path]
     corpus = [
         Path(place).resolve()
-        for key, place in trained.saved.card.data.items()
+        for key, place in trained.saved.metadata.data.items()
         if place and f"data.{key}" in PATH_KEYS
     ]
     own = [trained.saved.folder.path.resolve() / name for name in RUN_FILES if trained.saved.folder.started]
@@ -53,7 +53,7 @@ def run(job: Job) -> None:
     if aligns and isinstance(trained.model, Aligner):
         predict.write_alignments(trained.model, data, output, soft, pharaoh)
     elif gallery:
-        predict.write_matches(trained, data.rows(*SPLITS), gallery, job.config["top"], output)
+        predict.write_matches(trained, data.subset(*SPLITS), gallery, job.config["top"], output)
     else:
-        predict.write_vectors(trained, data.rows(*SPLITS), layer, output)
-    log.info(f"Saved {len(data.rows(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")
+        predict.write_vectors(trained, data.subset(*SPLITS), layer, output)
+    log.info(f"Saved {len(data.subset(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")

@@ -5,9 +5,11 @@ import logging
 from phonvis.cli import console
 from phonvis.cli.job import Job
 from phonvis.data.cache import cache_folder
-from phonvis.data.corpus import SPLITS, Utterance, spell
-from phonvis.data.datamodule import DataModule
+from phonvis.data.corpus import SPLITS
+from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs, count_tokens
+from phonvis.data.segments import spell
+from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError
 from phonvis.report.tables import Table
 from phonvis.tasks.train import prepare
@@ -22,14 +24,14 @@ def run(job: Job) -> None:
     if "model" in job.typed:
         data = prepare(job.config)
     else:
-        data = DataModule(**job.config["data"])
+        data = Dataset(**job.config["data"])
         data.load(Needs())
     utterances = data.utterances(*SPLITS)
     header = ["split", "utterances", "images", "with features", "phones each", "with boundaries", "with gold"]
     console.show([Table("Corpus", header, [_statistics(data, s) for s in SPLITS if data.utterances(s)])])
-    phones = count_tokens(utterances, "phones", None)
+    phones = count_tokens((u.input for u in utterances), "phones")
     log.info(f"\n{len(phones)} phones: " + "  ".join(f"{p} {count:,}" for p, count in phones.most_common()))
-    if concepts := {concept for u in utterances for concept in u.concepts or ()}:
+    if concepts := {concept for u in utterances for concept in u.input.concepts or ()}:
         log.info(f"{len(concepts):,} concepts")
     for utterance in utterances[:: max(1, len(utterances) // 3)][:3]:
         log.info(_describe(utterance))
@@ -41,12 +43,14 @@ def run(job: Job) -> None:
         log.info(f"Saved the features of {len(data.features.rows):,} images as {output}")
 
 
-def _statistics(data: DataModule, split: str) -> list[str]:
+def _statistics(data: Dataset, split: str) -> list[str]:
     utterances = data.utterances(split)
-    images = {u.image for u in utterances if u.image}
+    images = {u.source.image for u in utterances if u.source.image}
     covered = images & data.features.rows.keys() if data.features else set()
-    length = sum(len(u.phones or ()) for u in utterances) / len(utterances)
-    marked, gold = (sum(getattr(u, name) is not None for u in utterances) for name in ("word_ends", "gold"))
+    length = sum(len(u.phones) for u in utterances) / len(utterances)
+    marked, gold = (
+        sum(getattr(u.reference, name) is not None for u in utterances) for name in ("word_ends", "gold")
+    )
     return [
         split,
         *(f"{n:,}" for n in (len(utterances), len(images), len(covered), round(length, 1), marked, gold)),
@@ -55,11 +59,11 @@ def _statistics(data: DataModule, split: str) -> list[str]:
 
 def _describe(u: Utterance) -> str:
     fields = {
-        "image": u.image,
-        "text": u.text,
-        "phones": spell(u.phones or (), u.word_ends),
-        "concepts": " ".join(u.concepts or ()),
-        "gold": " ".join(u.gold or ()),
+        "image": u.source.image,
+        "text": u.source.text,
+        "phones": spell(u.phones, u.true_ends()),
+        "concepts": " ".join(u.input.concepts or ()),
+        "gold": " ".join(u.true_labels() or ()),
     }
     return "\n".join(
         [f"\n{u.id} ({u.split})", *(f"  {name:9}{value}" for name, value in fields.items() if value)]

@@ -1,24 +1,20 @@
-"""Utterances as the tensors that a model reads."""
+"""Inputs as the tensors that a model reads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from phonvis.data.cache import digest
-from phonvis.data.corpus import Utterance
-from phonvis.data.features import ImageFeatures
+from phonvis.data.images.features import ImageFeatures
 from phonvis.data.schema import END, PAD, Schema, tokens_of
+from phonvis.data.utterance import Input
 
 
 @dataclass
 class Batch:
-    """It holds neither word boundaries nor gold labels, so no model can learn from them."""
-
     indices: Tensor  # Which of the rows these are.
     tokens: Tensor  # batch × time: END after each utterance, then padding.
     lengths: Tensor  # END included.
@@ -45,19 +41,19 @@ def pad(sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
 
 
 class Rows:
-    """Some utterances, encoded by a model's schema."""
+    """The inputs of some utterances, encoded by a model's schema. It is all that a model is ever handed."""
 
     def __init__(
-        self, utterances: Sequence[Utterance], schema: Schema, features: ImageFeatures | None = None
+        self, inputs: Sequence[Input], schema: Schema, features: ImageFeatures | None = None
     ) -> None:
-        self.utterances, self.schema, self.features = utterances, schema, features
-        self._encoded: list[np.ndarray | None] = [None] * len(utterances)
+        self.inputs, self.schema, self.features = inputs, schema, features
+        self._encoded: list[np.ndarray | None] = [None] * len(inputs)
 
     def __len__(self) -> int:
-        return len(self.utterances)
+        return len(self.inputs)
 
     def select(self, indices: Iterable[int]) -> "Rows":
-        return Rows([self.utterances[index] for index in indices], self.schema, self.features)
+        return Rows([self.inputs[index] for index in indices], self.schema, self.features)
 
     @cached_property
     def tokens(self) -> list[np.ndarray]:
@@ -67,7 +63,7 @@ class Rows:
     def _tokens(self, index: int) -> np.ndarray:
         """A row is encoded when it is first used, so a large corpus does not delay the first step."""
         if (ids := self._encoded[index]) is None:
-            symbols = tokens_of(self.utterances[index], self.schema.unit, self.schema.language)
+            symbols = tokens_of(self.inputs[index], self.schema.unit)
             ids = self._encoded[index] = np.array([*self.schema.vocabulary.encode(symbols), END], np.int32)
         return ids
 
@@ -79,23 +75,18 @@ class Rows:
     @cached_property
     def concepts(self) -> list[np.ndarray]:
         encode, none = self.schema.concepts.encode, np.empty(0, np.int32)
-        return [np.array(encode(u.concepts), np.int32) if u.concepts else none for u in self.utterances]
+        return [np.array(encode(row.concepts), np.int32) if row.concepts else none for row in self.inputs]
 
     @cached_property
     def groups(self) -> list[str]:
         """The distinct images or, for rows that have none, the distinct utterances."""
-        return list(dict.fromkeys(u.group for u in self.utterances))
+        return list(dict.fromkeys(row.group for row in self.inputs))
 
     @cached_property
     def group_of(self) -> np.ndarray:
         """Each row's index in `groups`."""
         indices = {group: index for index, group in enumerate(self.groups)}
-        return np.array([indices[u.group] for u in self.utterances], np.int64)
-
-    def identity(self) -> dict[str, Any]:
-        """What results by row are saved with, so that those of the same rows can be paired."""
-        content = digest((u.image, u.text or u.phones, u.gold, u.word_ends) for u in self.utterances)
-        return {"rows": content, "id": [u.id for u in self.utterances], "group": self.group_of.tolist()}
+        return np.array([indices[row.group] for row in self.inputs], np.int64)
 
     def image_features(self, images: Sequence[str]) -> Tensor:
         if self.features is None or not self.schema.feature_size:
@@ -122,31 +113,3 @@ class Rows:
             order = np.argsort([len(tokens) for tokens in self.tokens], kind="stable")
         for start in range(0, len(order), size):
             yield self.batch(order[start : start + size])
-
-
-class ShuffledBatches:
-    """Random batches whose order follows from the seed and the epoch alone, so a resume repeats it."""
-
-    def __init__(self, rows: Rows, size: int, seed: int, epoch: Callable[[], int]) -> None:
-        self.rows, self.size, self.seed, self.epoch = rows, size, seed, epoch
-
-    def __len__(self) -> int:
-        return -(-len(self.rows) // self.size)
-
-    def __iter__(self) -> Iterator[Batch]:
-        # A generator, so the epoch is read at the first batch: Lightning calls `iter` before it resumes.
-        order = np.random.default_rng([self.seed, self.epoch()]).permutation(len(self.rows))
-        yield from self.rows.batches(self.size, order)
-
-
-class OneBatch:
-    """A loader that gives all its rows at once. Lightning would take a plain list for several loaders."""
-
-    def __init__(self, rows: Rows | None) -> None:
-        self.batches = [] if rows is None else [rows]
-
-    def __len__(self) -> int:
-        return len(self.batches)
-
-    def __iter__(self) -> Iterator[Rows]:
-        return iter(self.batches)

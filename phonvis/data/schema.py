@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Literal
 
-from phonvis.data import text as spelling
-from phonvis.data.corpus import Utterance
-from phonvis.data.phones import Transcriber
+from phonvis.data.text.transcriber import Transcriber
+from phonvis.data.utterance import Input
 
 PAD, UNK, END, FIRST = 0, 1, 2, 3
 Unit = Literal["phones", "words"]
@@ -23,6 +22,7 @@ class Needs:
     concepts: bool = False
     splits: tuple[str, ...] = ()  # Besides train.
     works_alone: bool = False  # Whether an aligner finds words even with no concepts.
+    takes_boundaries: bool = False  # Whether it can use those of data.boundaries=given.
 
 
 class Vocabulary:
@@ -45,8 +45,7 @@ class Schema:
     unit: Unit
     symbols: tuple[str, ...]
     concept_names: tuple[str, ...] = ()
-    language: str | None = None
-    inventory: tuple[str, ...] = ()
+    transcriber: Transcriber = field(default_factory=Transcriber)
     espeak: str | None = None
     feature_size: int = 0
     backbone: str | None = None
@@ -60,22 +59,13 @@ class Schema:
         return Vocabulary(self.concept_names)
 
     @property
-    def transcriber(self) -> Transcriber:
-        return Transcriber(self.language, self.inventory)
+    def language(self) -> str | None:
+        return self.transcriber.language
 
 
-def tokens_of(utterance: Utterance, unit: Unit, language: str | None) -> Sequence[str]:
-    """Phones, or words: the written ones where there is text, or else the phones between boundaries."""
-    if unit == "phones":
-        return utterance.phones or ()
-    if utterance.text is not None:
-        return spelling.words(utterance.text, language)
-    return [" ".join(word) for word in utterance.spoken_words()]
+def tokens_of(row: Input, unit: Unit) -> Sequence[str]:
+    return row.phones if unit == "phones" else row.words or ()
 
 
-def count_tokens(utterances: Sequence[Utterance], unit: Unit, language: str | None) -> Counter[str]:
-    written = [u.text for u in utterances if u.text is not None] if unit == "words" else []
-    others = [u for u in utterances if u.text is None] if written else utterances
-    counts = spelling.count_words(written, language)
-    counts.update(chain.from_iterable(tokens_of(u, unit, language) for u in others))
-    return counts
+def count_tokens(inputs: Iterable[Input], unit: Unit) -> Counter[str]:
+    return Counter(chain.from_iterable(tokens_of(row, unit) for row in inputs))

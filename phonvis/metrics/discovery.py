@@ -1,6 +1,6 @@
-"""Word discovery: one label for each phone, against gold labels."""
+"""Word discovery: labelled intervals, against gold ones."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from statistics import fmean
 
@@ -9,9 +9,9 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from phonvis.data.corpus import run_ends, spans
+from phonvis.metrics.intervals import Interval
 
-Labels = Sequence[Hashable]
+Runs = Sequence[Interval]  # The maximal runs of one label in an utterance, from its start to its end.
 
 
 def harmonic_mean(first: float, second: float) -> float:
@@ -21,7 +21,7 @@ def harmonic_mean(first: float, second: float) -> float:
 class Discovery(Metric):
     """Wang and Hasegawa-Johnson's figures.
 
-    Accuracy is over phones. Recall and precision are averaged over an utterance's gold labels, then over
+    Accuracy is over time. Recall and precision are averaged over an utterance's gold labels, then over
     utterances, and F joins the two averages. IoU is the mean over predicted runs of the best with a gold run.
     """
 
@@ -32,12 +32,12 @@ class Discovery(Metric):
         super().__init__(sync_on_compute=False)  # One process scores the whole split.
         self.add_state("sums", [], dist_reduce_fx="cat")
 
-    def update(self, predicted: Sequence[Labels], gold: Sequence[Labels]) -> None:
+    def update(self, predicted: Sequence[Runs], gold: Sequence[Runs]) -> None:
         sums = [_compare(*pair) for pair in zip(predicted, gold, strict=True)]
         self.sums.append(torch.tensor(sums, dtype=torch.float64))
 
     def by_utterance(self) -> dict[str, Tensor]:
-        names = ("phones", "right", "recall", "precision", "runs", "iou")
+        names = ("duration", "right", "recall", "precision", "runs", "iou")
         return dict(zip(names, dim_zero_cat(self.sums).unbind(1), strict=True))
 
     def compute(self) -> dict[str, float]:
@@ -47,24 +47,39 @@ class Discovery(Metric):
         sums = {name: column[utterances] for name, column in self.by_utterance().items()}
         recall, precision = sums["recall"].mean().item(), sums["precision"].mean().item()
         return {
-            "accuracy": (sums["right"].sum() / sums["phones"].sum()).item(),
+            "accuracy": (sums["right"].sum() / sums["duration"].sum()).item(),
             "recall": recall,
             "precision": precision,
             "f1": harmonic_mean(recall, precision),
             "iou": (sums["iou"].sum() / sums["runs"].sum()).item(),
-            "utterances": len(sums["phones"]),
+            "utterances": len(sums["duration"]),
         }
 
 
-def _compare(predicted: Labels, gold: Labels) -> tuple[float, ...]:
-    right = Counter(label for label, truth in zip(predicted, gold, strict=True) if label == truth)
-    given, due = Counter(predicted), Counter(gold)
-    recall = fmean([right[label] / count for label, count in due.items()])
-    precision = fmean([right[label] / max(1, given[label]) for label in due])
-    runs, gold_runs = spans(run_ends(predicted)), spans(run_ends(gold))
-    run_at = [run for run in gold_runs for _ in range(*run)]
-    iou = sum(
-        max((min(end, b) - max(start, a)) / (max(end, b) - min(start, a)) for a, b in set(run_at[start:end]))
-        for start, end in runs
-    )
-    return len(gold), right.total(), recall, precision, len(runs), iou
+def _compare(predicted: Runs, gold: Runs) -> tuple[float, ...]:
+    right: dict[Hashable, float] = defaultdict(float)
+    iou, first = 0.0, 0  # `first` is the first gold run that has not ended yet.
+    for run in predicted:
+        while first < len(gold) and gold[first].end <= run.start:
+            first += 1
+        best = 0.0
+        for index in range(first, len(gold)):
+            true = gold[index]
+            if true.start >= run.end:
+                break
+            overlap = min(run.end, true.end) - max(run.start, true.start)
+            best = max(best, overlap / (run.duration + true.duration - overlap))
+            if run.label == true.label:
+                right[run.label] += overlap
+        iou += best
+    given, due = _durations(predicted), _durations(gold)
+    recall = fmean([right[label] / duration for label, duration in due.items()])
+    precision = fmean([right[label] / given[label] if given[label] else 0.0 for label in due])
+    return sum(due.values()), sum(right.values()), recall, precision, len(predicted), iou
+
+
+def _durations(runs: Runs) -> dict[Hashable, float]:
+    durations: dict[Hashable, float] = defaultdict(float)
+    for run in runs:
+        durations[run.label] += run.duration
+    return durations

@@ -1,14 +1,16 @@
 """Word segmentation, against a corpus's own word boundaries."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 import torch
 from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from phonvis.data.corpus import spans
 from phonvis.metrics.discovery import harmonic_mean
+from phonvis.metrics.intervals import Interval
+
+Words = Sequence[Interval]  # Those of one utterance, in order.
 
 
 class Segmentation(Metric):
@@ -18,41 +20,49 @@ class Segmentation(Metric):
     """
 
     full_state_update = False
-    counts: Tensor  # For boundaries and for tokens: how many are right, found and due.
-    found: list[Tensor]
-    due: list[Tensor]
+    counts: list[Tensor]  # utterances × (boundaries, tokens) × (right, found, due)
+    found_types: list[Tensor]
+    due_types: list[Tensor]
 
     def __init__(self) -> None:
         super().__init__(sync_on_compute=False)  # One process scores the whole split.
-        self.add_state("counts", torch.zeros(2, 3, dtype=torch.int64), dist_reduce_fx="sum")
-        self.add_state("found", [], dist_reduce_fx="cat")
-        self.add_state("due", [], dist_reduce_fx="cat")
-        self._types: dict[tuple[str, ...], int] = {}
+        for name in ("counts", "found_types", "due_types"):
+            self.add_state(name, [], dist_reduce_fx="cat")
+        self._type_ids: dict[Hashable, int] = {}
 
-    def update(
-        self, phones: Sequence[Sequence[str]], found: Sequence[Sequence[int]], due: Sequence[Sequence[int]]
-    ) -> None:
-        """For each utterance: its phones, and the offsets just past its predicted and its true words."""
+    def update(self, found: Sequence[Words], due: Sequence[Words]) -> None:
+        """For each utterance, the words that were found and the true ones."""
         counts = [
-            [_overlap(set(ours[:-1]), set(theirs[:-1])), _overlap(set(spans(ours)), set(spans(theirs)))]
+            [_overlap(_boundaries(ours), _boundaries(theirs)), _overlap(_tokens(ours), _tokens(theirs))]
             for ours, theirs in zip(found, due, strict=True)
         ]
-        self.counts += torch.tensor(counts).sum(0)
-        for state, side in ((self.found, found), (self.due, due)):
-            words = {tuple(row[a:b]) for row, ends in zip(phones, side, strict=True) for a, b in spans(ends)}
-            state.append(torch.tensor([self._types.setdefault(word, len(self._types)) for word in words]))
+        self.counts.append(torch.tensor(counts))
+        for state, side in ((self.found_types, found), (self.due_types, due)):
+            types = {word.label for words in side for word in words}
+            state.append(torch.tensor([self._type_ids.setdefault(t, len(self._type_ids)) for t in types]))
+
+    def tokens_by_utterance(self) -> Tensor:
+        """utterances × (right, found, due)"""
+        return dim_zero_cat(self.counts)[:, 1]
 
     def compute(self) -> dict[str, float]:
-        types = _overlap(*(set(dim_zero_cat(state).tolist()) for state in (self.found, self.due)))
+        boundaries, tokens = dim_zero_cat(self.counts).sum(0).tolist()
+        types = _overlap(*(set(dim_zero_cat(state).tolist()) for state in (self.found_types, self.due_types)))
         figures: dict[str, float] = {}
-        for name, (right, found, due) in zip(
-            ("boundary", "token", "type"), [*self.counts.tolist(), types], strict=True
-        ):
+        for name, (right, found, due) in {"boundary": boundaries, "token": tokens, "type": types}.items():
             precision, recall = right / max(1, found), right / max(1, due)
             figures |= {f"{name}_precision": precision, f"{name}_recall": recall}
             figures[f"{name}_f1"] = harmonic_mean(precision, recall)
         return figures
 
 
-def _overlap(found: set, due: set) -> tuple[int, int, int]:
-    return len(found & due), len(found), len(due)
+def _boundaries(words: Words) -> list[float]:
+    return [word.end for word in words[:-1]]
+
+
+def _tokens(words: Words) -> list[tuple[float, float]]:
+    return [(word.start, word.end) for word in words]
+
+
+def _overlap(found: Collection, due: Collection) -> tuple[int, int, int]:
+    return len(set(found) & set(due)), len(found), len(due)

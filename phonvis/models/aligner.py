@@ -1,41 +1,23 @@
 """Models that give each phone to one of its utterance's concepts, or to NULL."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from phonvis.data.alignment import Alignment
 from phonvis.data.batching import Rows
-from phonvis.data.corpus import run_ends
 from phonvis.data.schema import Needs, Schema
 from phonvis.models.base import Model
-
-
-@dataclass
-class Alignment:
-    """One utterance. Column 0 is NULL, and the others are its concepts in sorted order."""
-
-    probabilities: np.ndarray  # phones × columns; each row sums to 1.
-    labels: np.ndarray  # A column for each phone.
-    word_ends: Sequence[int]  # The offset just past each word's last phone.
-    naming: np.ndarray  # For each phone, whether its word names the concept, and so enters the lexicon.
-    evidence: np.ndarray  # phones × columns: what ROC curves put a threshold on.
-
-    @classmethod
-    def by_runs(cls, probabilities: np.ndarray, evidence: np.ndarray | None = None) -> "Alignment":
-        """Label each phone alone, with ties to NULL and then to the first concept. A word is a run."""
-        labels = probabilities.argmax(1)
-        evidence = probabilities if evidence is None else evidence
-        return cls(probabilities, labels, run_ends(labels.tolist()), labels > 0, evidence)
 
 
 class Aligner(Model):
     """Metrics, figures, lexicons and `predict` use only `align` and `score`."""
 
     needs = Needs(concepts=True)
+    scored_by = ("discovery", "concept_retrieval")
 
     def align(self, rows: Rows) -> list[Alignment]:
         raise NotImplementedError

@@ -1,9 +1,9 @@
 """What every model has in common."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field
@@ -44,9 +44,14 @@ def frozen(module: torch.nn.Module) -> Iterator[None]:
 
 
 class Model(LightningModule):
-    """A subclass takes the schema, then its settings as plain keyword arguments."""
+    """A subclass takes the schema, then its settings as plain keyword arguments.
 
-    needs: Needs
+    All that it is handed is `Rows` and their batches, which hold inputs and no reference.
+    """
+
+    needs: ClassVar[Needs] = Needs()
+    # What gives its final figures: the names in `phonvis.tasks.evaluate.SCORERS`, or functions like those.
+    scored_by: ClassVar[Sequence[str | Callable[..., Outcome]]] = ()
     # The validation figures that pick the best epoch; the first that the split has counts. With none, or
     # with no held-out validation rows, the last epoch is the best.
     picks_by: tuple[tuple[str, Literal["min", "max"]], ...] = ()
@@ -56,6 +61,11 @@ class Model(LightningModule):
         super().__init__()
         self.schema = schema
         self.figures: dict[str, float] = {}  # All that was recorded in this epoch.
+
+    @classmethod
+    def needs_with(cls, settings: Mapping[str, Any]) -> Needs:
+        """Its needs, given its settings. The corpus is checked against them before any model is built."""
+        return cls.needs
 
     def initialise(self, rows: Rows) -> None:
         """Take what is needed from the rows to be fitted, once, before the first epoch."""

@@ -1,5 +1,7 @@
 """Models that map a caption to the image that it describes."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,15 +12,16 @@ from torch.nn.functional import normalize
 
 from phonvis.data.batching import Batch, Rows, pad
 from phonvis.data.schema import Needs, Schema
-from phonvis.errors import checked
+from phonvis.errors import UserError, checked
 from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.base import GradientModel, Outcome, Share, frozen
+from phonvis.models.shares import in_shares
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.losses import Cosine, InfoNCE, Objective
 from phonvis.nn.product import times
-from phonvis.nn.shares import in_shares
 
-IMAGES_AT_ONCE, CAPTIONS_AT_ONCE = 2048, 256
+IMAGES_AT_ONCE = 2048
+CAPTIONS_AT_ONCE = 256
 SUMMED_AT_ONCE = 64  # Few enough to stay in the cache, and to sum well in float32.
 # A contrastive loss grows with its batch, so held-out losses use one size for every run.
 LOSS_BATCH = 64
@@ -27,6 +30,8 @@ LOSS_BATCH = 64
 class Grounding(GradientModel):
     """A subclass builds an encoder and passes it on, with the other settings."""
 
+    needs = Needs(features=True, splits=("val", "test"))
+    scored_by = ("retrieval",)
     picks_by = (("val/recall_at_5", "max"), ("val/loss", "min"))
     encoder: Encoder
     feature_mean: Tensor
@@ -47,7 +52,11 @@ class Grounding(GradientModel):
         min_count: PositiveInt = 1,
     ) -> None:
         super().__init__(schema, lr, clip_norm)
-        self.needs = Needs(encoder.unit, min_count, features=True, splits=("val", "test"))
+        if encoder.unit != schema.unit:
+            raise UserError(
+                f"{type(self).__name__}'s encoder reads {encoder.unit}. Declare that in the class: "
+                f'needs = dataclasses.replace(Grounding.needs, unit="{encoder.unit}")'
+            )
         self.encoder = encoder
         sizes = encoder.width, schema.feature_size
         self.objective: Objective = (
@@ -55,6 +64,10 @@ class Grounding(GradientModel):
         )
         self.register_buffer("feature_mean", torch.zeros(schema.feature_size))
         self.register_buffer("feature_scale", torch.ones(schema.feature_size))
+
+    @classmethod
+    def needs_with(cls, settings: Mapping[str, Any]) -> Needs:
+        return replace(cls.needs, min_count=settings.get("min_count", 1))
 
     def initialise(self, rows: Rows) -> None:
         """Each feature's mean and spread over the training images. A constant feature is switched off."""
@@ -111,7 +124,7 @@ class Grounding(GradientModel):
                 total += self.objective(*pairs, own[some]).item() * len(some)
         outcome = Outcome({"loss": total / len(rows), **retrieval.compute()})
         if both_ways:
-            outcome.details["retrieval"] = ranks_by_row(rows, retrieval)
+            outcome.details["retrieval"] = ranks_by_row(retrieval)
             by_image = np.split(
                 rows.group_of.argsort(kind="stable"), np.bincount(rows.group_of).cumsum()[:-1]
             )
@@ -131,9 +144,8 @@ def nearest_images(captions: Tensor, images: Tensor, top: int) -> tuple[Tensor, 
     return torch.cat([chunk.values for chunk in best]), torch.cat([chunk.indices for chunk in best])
 
 
-def ranks_by_row(rows: Rows, retrieval: Retrieval) -> dict[str, Any]:
+def ranks_by_row(retrieval: Retrieval) -> dict[str, Any]:
     return {
-        **rows.identity(),
         "rank": retrieval.ranks().tolist(),
         "hit_at_10": retrieval.hits(10).tolist(),
     }

@@ -5,7 +5,7 @@ predicts its own concept.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -18,9 +18,9 @@ from phonvis.data.schema import END, PAD, UNK, Needs, Schema
 from phonvis.errors import checked
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.models.base import GradientModel, Share, frozen
+from phonvis.models.shares import in_shares
 from phonvis.nn.attention import Attention, BiLSTMEncoder
 from phonvis.nn.product import Linear
-from phonvis.nn.shares import in_shares
 
 BATCH = 64
 CASES_AT_ONCE = 256  # Their logits stay in the processor's cache.
@@ -134,47 +134,6 @@ class NMT(GradientModel, Aligner):
             queries,
             self.normalise(energies.masked_fill(beyond, MASKED)).masked_fill(beyond, MASKED),
         )
-
-
-class NMTOverTime(NMT):
-    """An LSTM decoder reads the concepts so far, and its attention is normalised over the phones."""
-
-    slots_compete = False
-
-    def __init__(self, schema: Schema, **settings: Any) -> None:
-        super().__init__(schema, **settings)
-        hidden = self.encoder.width
-        self.decoder, self.merge = nn.LSTM(hidden, hidden, batch_first=True), Linear(2 * hidden, hidden)
-
-    def queries(self, slots: Tensor) -> Tensor:
-        earlier = nn.functional.pad(slots[:, :-1], (1, 0), value=END)
-        return self.dropout(self.decoder(self.dropout(self.embedding(earlier)))[0])
-
-    def normalise(self, energies: Tensor) -> Tensor:
-        return energies.log_softmax(2)
-
-    def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
-        return self.output(self.merge(torch.cat([contexts, queries], 1)).tanh())
-
-
-class NMTOverConcepts(NMT):
-    """Each concept's embedding is its query, and attention is normalised over the concepts (Eq. 4)."""
-
-    slots_compete = True
-
-    def queries(self, slots: Tensor) -> Tensor:
-        return self.embedding(slots)
-
-    def normalise(self, energies: Tensor) -> Tensor:
-        return energies.log_softmax(1)
-
-    def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
-        """From the phones alone: given the query, the network would copy it and learn no alignment."""
-        return self.output(contexts)
-
-    def predictor(self, states: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
-        logits = self.output(states)  # It is linear, and there are fewer phones than slots.
-        return lambda weights, _: weights @ logits
 
 
 class _Gallery:

@@ -82,3 +82,6 @@ class PhonContrastive(Grounding):
         super().on_train_epoch_start()
         if isinstance(self.objective, EnsembleInfoNCE):
             self.objective.siblings.forget()
+
+
+MODEL = PhonContrastive

@@ -5,14 +5,16 @@ from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from phonvis.data.alignment import Alignment
 from phonvis.data.batching import Rows
 from phonvis.data.schema import UNK, Needs, Schema
+from phonvis.em.segmental.phrases import PhraseModel
+from phonvis.em.segmental.settings import LONGEST_WORD_LIMIT, Settings
 from phonvis.errors import checked
-from phonvis.models.aligner import Alignment, EMAligner
-from phonvis.nn.segmental.aligner import LONGEST_WORD_LIMIT, SegmentalAligner
+from phonvis.models.aligner import EMAligner
 
 
 class Segmental(EMAligner):
@@ -26,37 +28,46 @@ class Segmental(EMAligner):
         longest: Annotated[int, Field(ge=1, le=LONGEST_WORD_LIMIT)],
         length_penalty: NonNegativeFloat,
         discount: PositiveFloat,
+        word_bonus: PositiveFloat,
+        concept_floor: PositiveFloat,
+        concept_ceiling: PositiveFloat,
+        full_head_length: PositiveInt,
+        tolerance: NonNegativeFloat,
     ) -> None:
         super().__init__(schema)
-        self.aligner = SegmentalAligner(longest, length_penalty, discount)
+        self.phrases = PhraseModel(
+            Settings(
+                longest=longest,
+                length_penalty=length_penalty,
+                discount=discount,
+                word_bonus=word_bonus,
+                concept_floor=concept_floor,
+                concept_ceiling=concept_ceiling,
+                full_head_length=full_head_length,
+                tolerance=tolerance,
+            )
+        )
 
     def iterate(self, rows: Rows) -> float:
-        per_phone = self.aligner.step(rows.phones, rows.concepts)
-        self.converged.fill_(self.aligner.converged)
+        per_phone = self.phrases.step(rows.phones, rows.concepts)
+        self.converged.fill_(self.phrases.converged)
         return per_phone * sum(map(len, rows.phones))
 
     def align(self, rows: Rows) -> list[Alignment]:
-        concepts = [self._apart(ids) for ids in rows.concepts]
-        return [
-            Alignment(
-                found.probabilities,
-                (found.labels[:, None] == np.append(0, ids)).argmax(1),
-                (np.flatnonzero(found.word_ends) + 1).tolist(),
-                found.heads,
-                found.probabilities,
-            )
-            for found, ids in zip(self.aligner.align(rows.phones, concepts), concepts, strict=True)
-        ]
+        return self.phrases.align(rows.phones, [self._apart(ids) for ids in rows.concepts])
 
     def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
-        return torch.from_numpy(self.aligner.score(rows.phones, [self._apart(ids) for ids in concept_sets]))
+        return torch.from_numpy(self.phrases.score(rows.phones, [self._apart(ids) for ids in concept_sets]))
 
     def get_extra_state(self) -> dict[str, Tensor]:
-        return {name: torch.tensor(array) for name, array in self.aligner.state().items()}
+        return {name: torch.tensor(array) for name, array in self.phrases.state().items()}
 
     def set_extra_state(self, state: dict[str, Tensor]) -> None:
-        self.aligner.load({name: tensor.numpy() for name, tensor in state.items()})
+        self.phrases.load({name: tensor.numpy() for name, tensor in state.items()})
 
     def _apart(self, ids: np.ndarray) -> np.ndarray:
         """Each unseen concept gets an id of its own, so that each can be given a phrase."""
         return np.where(ids == UNK, len(self.schema.concepts) + np.cumsum(ids == UNK), ids)
+
+
+MODEL = Segmental

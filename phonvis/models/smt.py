@@ -10,9 +10,9 @@ from torch import Tensor
 
 from phonvis.data.batching import Rows
 from phonvis.data.schema import END, UNK, Schema
+from phonvis.em.ibm1 import Bitext, counts
 from phonvis.errors import checked
 from phonvis.models.aligner import Alignment, EMAligner
-from phonvis.nn.ibm1 import Bitext, counts
 
 UNSEEN = 1e-12  # The probability of a phone and a concept that never met.
 
@@ -72,3 +72,6 @@ class SMT(EMAligner):
 def _with_null(concept_sets: Sequence[np.ndarray]) -> list[np.ndarray]:
     null = np.array([END], np.int32)
     return [np.concatenate([null, ids]) for ids in concept_sets]
+
+
+MODEL = SMT

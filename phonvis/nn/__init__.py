@@ -1,1 +1,1 @@
-"""Plain torch modules and kernels."""
+"""Torch modules and kernels."""

@@ -12,6 +12,7 @@ from torch import Tensor
 from phonvis.data.batching import Batch, Rows
 from phonvis.data.corpus import Ratings
 from phonvis.data.splits import shuffled_groups
+from phonvis.data.subset import Subset
 from phonvis.errors import some
 from phonvis.models.base import Model, frozen
 from phonvis.nn.encoders import Encoder, States
@@ -23,8 +24,8 @@ class Unsupported(Exception):
 
 @dataclass
 class Material:
-    fit: Rows  # For a probe to learn from, or to describe.
-    test: Rows  # For scoring what a probe has learned. No image has rows in both.
+    fit: Subset  # For a probe to learn from, or to describe.
+    test: Subset  # For scoring what a probe has learned. No image has rows in both.
     word_counts: Counter[str]  # In the rows that the model was fitted on.
     ratings: Ratings | None = None
     quick: bool = False  # After an epoch: leave out searches, controls, intervals and examples.
@@ -75,7 +76,7 @@ def run_probe(probe: Probe, model: Model, material: Material, untrained: Model |
     return findings
 
 
-def halves(rows: Rows, most: int | None = None) -> tuple[Rows, Rows]:
+def halves(rows: Subset, most: int | None = None) -> tuple[Subset, Subset]:
     """Two fixed samples with no image in common, and about `most` rows between them."""
     groups = shuffled_groups(rows.utterances)
     if most is not None and most < len(rows):
@@ -94,8 +95,9 @@ def batch_states(encoder: Encoder, rows: Rows) -> Iterator[tuple[Batch, Iterator
         yield batch, encoder.states(batch.tokens.to(device), batch.lengths.to(device))
 
 
-def utterance_states(encoder: Encoder, rows: Rows) -> list[Tensor]:
+def utterance_states(encoder: Encoder, subset: Subset) -> list[Tensor]:
     """For each layer, rows × width, on the CPU."""
+    rows = subset.rows
     device, order = next(encoder.parameters()).device, rows.dictionary_order()
     batches = (batch.to(device) for batch in rows.batches(order=order))
     layers = zip(*(encoder.utterances(batch.tokens, batch.lengths) for batch in batches), strict=True)

@@ -13,13 +13,13 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.model_selection import GroupKFold
 from torch import Tensor
 
-from phonvis.data.batching import Rows
 from phonvis.data.cache import cached, digest
 from phonvis.data.schema import PAD
+from phonvis.data.subset import Subset
 from phonvis.errors import checked
 from phonvis.metrics.bootstrap import ratio
-from phonvis.nn import logistic
 from phonvis.nn.encoders import Encoder
+from phonvis.probes import logistic
 from phonvis.probes.base import Findings, Material, Probe, Unsupported, batch_states
 from phonvis.progress import progress
 
@@ -34,14 +34,15 @@ EXAMPLES = 12
 class Phones:
     """The phones of the rows that have word boundaries, end to end."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows = rows.select(i for i, u in enumerate(rows.utterances) if u.word_ends)
-        self.lengths = np.array([len(u.phones or ()) for u in self.rows.utterances], np.int64)
+    def __init__(self, subset: Subset) -> None:
+        marked = subset.select(i for i, u in enumerate(subset.utterances) if u.reference.word_ends)
+        self.utterances, self.rows = marked.utterances, marked.rows
+        self.lengths = np.array([len(u.phones) for u in self.utterances], np.int64)
         self.starts = self.lengths.cumsum() - self.lengths
         self.groups = self.rows.group_of.repeat(self.lengths)
         self.ends = np.zeros(self.lengths.sum(), bool)
-        for start, utterance in zip(self.starts, self.rows.utterances, strict=True):
-            self.ends[start + np.array(utterance.word_ends) - 1] = True
+        for start, utterance in zip(self.starts, self.utterances, strict=True):
+            self.ends[start + np.array(utterance.true_ends()) - 1] = True
 
     @property
     def enough(self) -> bool:
@@ -201,15 +202,15 @@ def _score(predicted: np.ndarray, test: Phones, intervals: bool = True) -> dict[
 def _examples(test: Phones, probabilities: Tensor) -> list[dict]:
     return [
         {
-            "text": u.text,
+            "text": u.source.text,
             "phones": u.phones,
-            "word_ends": u.word_ends,
-            "probabilities": probabilities[:, start : start + len(u.phones or ())]
+            "word_ends": u.true_ends(),
+            "probabilities": probabilities[:, start : start + len(u.phones)]
             .double()
             .round(decimals=2)
             .tolist(),
         }
-        for u, start in list(zip(test.rows.utterances, test.starts, strict=True))[
+        for u, start in list(zip(test.utterances, test.starts, strict=True))[
             :: -(-len(test.rows) // EXAMPLES)
         ]
     ]

@@ -3,12 +3,11 @@
 import logging
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from pydantic import PositiveInt
 from pytorch_lightning import Callback, Trainer
 
-from phonvis.data.datamodule import DataModule
+from phonvis.data.dataset import Dataset
 from phonvis.data.ratings import read_ratings
 from phonvis.errors import checked
 from phonvis.models.base import Model
@@ -27,15 +26,15 @@ class ProbeCallback(Callback):
         self.probes = {name: probe for name, probe in probes.items() if probe}
         self.ratings, self.captions = read_ratings(similarity) if similarity else None, captions
 
-    def on_train_start(self, trainer: Trainer, model: Any) -> None:
-        data: DataModule = trainer.datamodule  # type: ignore[attr-defined]
-        if not hasattr(model, "encoder") or not len(data.rows("val")):
+    def choose_sample(self, data: Dataset, model: Model) -> None:
+        """Called before training. The trainer's own data has no word boundaries to score against."""
+        if not hasattr(model, "encoder") or not len(data.subset("val")):
             cause = (
                 "there are no validation rows" if hasattr(model, "encoder") else "this model has no encoder"
             )
             log.info(f"Probes are skipped: {cause}.")
             self.probes = {}
-        sample = halves(data.rows("val"), self.captions)
+        sample = halves(data.subset("val"), self.captions)
         counts = data.word_counts if self.probes else Counter()
         self.material = Material(*sample, counts, self.ratings or data.corpus.ratings, quick=True)
 

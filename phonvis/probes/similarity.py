@@ -10,10 +10,11 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from phonvis.data import text as spelling
-from phonvis.data.batching import Rows
-from phonvis.data.corpus import Ratings, Utterance
-from phonvis.data.schema import UNK, tokens_of
+from phonvis.data.corpus import Ratings
+from phonvis.data.schema import UNK
+from phonvis.data.subset import Subset
+from phonvis.data.text import spelling
+from phonvis.data.utterance import Source, Utterance
 from phonvis.errors import checked
 from phonvis.metrics.bootstrap import estimate, spearman
 from phonvis.nn.encoders import Encoder
@@ -52,29 +53,34 @@ class Pairs:
             ]
         self.words = list(dict.fromkeys(word for pair in pairs for word in pair))
         utterances = [
-            Utterance(word, f"the word '{word}'", text=word if written else None) for word in self.words
+            Utterance(word, Source(f"the word '{word}'", text=word if written else None))
+            for word in self.words
         ]
+        transcriber = schema.transcriber
         if not written:
             for utterance in utterances:
-                utterance.set_words([utterance.id.split()])
+                utterance.set_transcript([utterance.id.split()])
         elif schema.language:
-            schema.transcriber.fill(utterances)
-        self.rows, places = Rows(utterances, schema), {word: place for place, word in enumerate(self.words)}
+            transcriber.transcribe(utterances)
+        if schema.unit == "words":
+            transcriber.read_words(utterances)
+        self.subset, self.transcribed = Subset(utterances, schema), not written or bool(schema.language)
+        self.rows, places = self.subset.rows, {word: place for place, word in enumerate(self.words)}
         self.first, self.second = (
             np.array([[places[word] for word in pair] for pair in pairs], int).reshape(-1, 2).T
         )
         self.scores = np.array(ratings.scores) if ratings else None
         self.counts = np.array(
-            [min((counts[w] for w in tokens_of(u, "words", schema.language)), default=0) for u in utterances]
+            [min((counts[w] for w in transcriber.words(u)), default=0) for u in utterances]
         )
         unknown = np.array([UNK in tokens or len(tokens) == 1 for tokens in self.rows.tokens], int)
         self.unknown = unknown[self.first] + unknown[self.second]  # How many of each pair's two words.
 
     def distances(self) -> np.ndarray | None:
         """Levenshtein distance over phones, divided by the longer length."""
-        phones = [u.phones for u in self.rows.utterances]
-        if None in phones:
+        if not self.transcribed:
             return None
+        phones = [u.phones for u in self.subset.utterances]
         return np.array(
             [
                 Levenshtein.normalized_distance(phones[a], phones[b])
@@ -99,7 +105,7 @@ class SimilarityProbe(Probe):
 
     def measure(self, encoder: Encoder, material: Material) -> Findings:
         pairs, findings = self._pairs(material)
-        distances, layers = pairs.distances(), utterance_states(encoder, pairs.rows)
+        distances, layers = pairs.distances(), utterance_states(encoder, pairs.subset)
         for layer, states in enumerate(layers, 1):
             cosines = pairs.cosines(states)
             findings.add(f"layer_{layer}", self._against_ratings(cosines, pairs, material.quick))
@@ -156,7 +162,7 @@ class SimilarityProbe(Probe):
 
 
 def _has_text(material: Material) -> bool:
-    return any(u.text for u in material.fit.utterances)
+    return any(u.source.text for u in material.fit.utterances)
 
 
 def _correlate(first: np.ndarray, second: np.ndarray, quick: bool) -> dict[str, float]:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from phonvis.data.batching import Rows
-from phonvis.data.corpus import spell
+from phonvis.data.subset import Subset
 from phonvis.metrics.bootstrap import ratio
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.product import times
@@ -21,31 +20,31 @@ EXAMPLES = 8
 
 class SubstringProbe(Probe):
     def measure(self, encoder: Encoder, material: Material) -> Findings:
-        rows = material.fit
-        if len(rows) < LEAST_CAPTIONS:
-            return Findings({f"layer_{layer + 1}/items": len(rows) for layer in range(encoder.depth)})
+        subset = material.fit
+        if len(subset) < LEAST_CAPTIONS:
+            return Findings({f"layer_{layer + 1}/items": len(subset) for layer in range(encoder.depth)})
         findings = Findings(
             notes=[
                 "Position 0 is the last phone; n counts captions. A low mean: neighbours share their endings."
             ]
         )
-        nearest = [_nearest(states) for states in utterance_states(encoder, rows)]
+        nearest = [_nearest(states) for states in utterance_states(encoder, subset)]
         for layer, others in enumerate(nearest, 1):
-            findings.add(f"layer_{layer}", _mean_position(rows, others, not material.quick))
-        names = [u.text or spell(u.phones or (), u.word_ends) for u in rows.utterances]
+            findings.add(f"layer_{layer}", _mean_position(subset, others, not material.quick))
+        names = [u.caption for u in subset.utterances]
         findings.examples = [
             {"caption": names[row], "neighbours": [names[others[row]] for others in nearest]}
-            for row in range(0, len(rows), -(-len(rows) // EXAMPLES))
+            for row in range(0, len(subset), -(-len(subset) // EXAMPLES))
         ]
         return findings
 
     def baselines(self, material: Material) -> dict[str, float]:
-        rows, findings = material.fit, Findings()
-        if len(rows) >= LEAST_CAPTIONS:
+        subset, findings = material.fit, Findings()
+        if len(subset) >= LEAST_CAPTIONS:
             others = (
-                np.arange(len(rows)) + np.random.default_rng(0).integers(1, len(rows), len(rows))
-            ) % len(rows)
-            findings.add("random_neighbour", _mean_position(rows, others, interval=True))
+                np.arange(len(subset)) + np.random.default_rng(0).integers(1, len(subset), len(subset))
+            ) % len(subset)
+            findings.add("random_neighbour", _mean_position(subset, others, interval=True))
         return findings.figures
 
 
@@ -59,14 +58,17 @@ def _nearest(states: Tensor) -> np.ndarray:
     return torch.cat(nearest).numpy()
 
 
-def _mean_position(rows: Rows, others: np.ndarray, interval: bool) -> dict[str, float]:
+def _mean_position(subset: Subset, others: np.ndarray, interval: bool) -> dict[str, float]:
     """Over each caption's matched phones, then over the captions that have any."""
-    backwards = [(u.phones or ())[::-1] for u in rows.utterances]
-    means, matched = np.zeros(len(rows)), np.zeros(len(rows))
+    backwards = [u.phones[::-1] for u in subset.utterances]
+    means, matched = np.zeros(len(subset)), np.zeros(len(subset))
     for row, other in enumerate(others):
         blocks = SequenceMatcher(None, backwards[row], backwards[other], autojunk=False).get_matching_blocks()
         if positions := [block.a + offset for block in blocks for offset in range(block.size)]:
             means[row], matched[row] = sum(positions) / len(positions), 1
     if matched.sum() < LEAST_CAPTIONS:
         return {"items": int(matched.sum())}
-    return {**ratio("mean_position", means, matched, rows.group_of, interval), "items": int(matched.sum())}
+    return {
+        **ratio("mean_position", means, matched, subset.rows.group_of, interval),
+        "items": int(matched.sum()),
+    }

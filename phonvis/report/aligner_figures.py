@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from phonvis.data.corpus import NULL
+from phonvis.data.utterance import NULL
 from phonvis.report.canvas import COLOURS, line
 from phonvis.runs.folder import RunFolder
 

@@ -3,8 +3,9 @@
 from itertools import islice
 from typing import Any
 
-from phonvis.data.corpus import NULL, cut, run_ends, spans, spell
 from phonvis.data.delimited import Layout, read_rows
+from phonvis.data.segments import cut, run_ends, spans, spell
+from phonvis.data.utterance import NULL
 from phonvis.report.tables import Table
 from phonvis.runs.folder import RunFolder
 

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from phonvis.data.delimited import read_text
 from phonvis.errors import UserError
 from phonvis.files import discard_scratch, write_json, write_text
+from phonvis.runs.migrations import migrate_config
 
 RUN_FILES = ("config.yaml", "results.json", "metrics.csv", "alignments.tsv", "lexicon.tsv", "checkpoints")
 
@@ -78,7 +79,7 @@ class RunFolder:
         if not self.started:
             raise UserError(f"{self.path} is not a run folder: it has no config.yaml. Check the path.")
         try:
-            return yaml.safe_load(read_text(self.path / "config.yaml"))
+            return migrate_config(yaml.safe_load(read_text(self.path / "config.yaml")))
         except yaml.YAMLError as error:
             raise UserError(
                 f"{self.path / 'config.yaml'} is damaged: {' '.join(str(error).split())}"

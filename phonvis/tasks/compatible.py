@@ -4,9 +4,9 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 
-from phonvis.data.corpus import Utterance
-from phonvis.data.features import ImageFeatures
+from phonvis.data.images.features import ImageFeatures
 from phonvis.data.schema import Schema, Vocabulary, count_tokens
+from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError, some
 
 log = logging.getLogger(__name__)
@@ -30,13 +30,15 @@ def check_features(schema: Schema, features: ImageFeatures | None) -> None:
 
 
 def check_symbols(schema: Schema, utterances: Sequence[Utterance]) -> None:
-    counts = count_tokens(utterances, schema.unit, schema.language)
+    counts = count_tokens((u.input for u in utterances), schema.unit)
     share, what = _unknown(counts, schema.vocabulary, schema.unit)
     if schema.unit == "phones" and share > 0.5 and counts.total() >= LEAST_TO_REFUSE:
         raise UserError(f"{what} Transcribe them as its training data was, with {some(schema.symbols, 8)}.")
     if share:
         log.warning(what)
-    concepts = Counter(concept for u in utterances for concept in u.concepts or () if schema.concept_names)
+    concepts = Counter(
+        concept for u in utterances for concept in u.input.concepts or () if schema.concept_names
+    )
     share, what = _unknown(concepts, schema.concepts, "concepts")
     if share:
         log.warning(what)

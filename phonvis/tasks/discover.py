@@ -2,16 +2,19 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import auc, roc_curve
 
-from phonvis.data.batching import Rows
-from phonvis.data.corpus import NULL, SPLITS, Utterance, run_ends, spans, spell
-from phonvis.data.datamodule import DataModule
+from phonvis.data.corpus import SPLITS
+from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Schema
+from phonvis.data.segments import run_ends, spans, spell
+from phonvis.data.subset import Subset
+from phonvis.data.utterance import NULL, Utterance
+from phonvis.metrics import intervals
 from phonvis.metrics.discovery import Discovery
 from phonvis.metrics.segmentation import Segmentation
 from phonvis.models.aligner import Aligner, Alignment
@@ -27,57 +30,68 @@ HEAT_MAPS = 6
 Aligned = Sequence[tuple[Utterance, Alignment]]
 
 
-def discover(model: Aligner, data: DataModule) -> Outcome:
-    rows = data.rows(*SPLITS)
-    alignments = model.align(rows)
-    aligned = list(zip(rows.utterances, alignments, strict=True))
+def discover(model: Aligner, data: Dataset) -> Outcome:
+    subset = data.subset(*SPLITS)
+    alignments = model.align(subset.rows)
+    aligned = list(zip(subset.utterances, alignments, strict=True))
     outcome = Outcome(details={"alignments": _examples(aligned), "lengths": _lengths(aligned)})
-    with_gold, with_words = ([p for p in aligned if getattr(p[0], name)] for name in ("gold", "word_ends"))
+    with_gold = [(u, a) for u, a in aligned if u.reference.gold]
+    with_words = [(u, a) for u, a in aligned if u.reference.word_ends]
     for kind, scored in (("gold", with_gold), ("word boundaries", with_words)):
         if 0 < len(scored) < len(aligned):
             log.info(f"{len(aligned) - len(scored):,} rows have no {kind}, and are left out of those scores.")
     if with_gold:
-        outcome.add(_score_labels(with_gold, rows.schema))
+        outcome.add(_score_labels(with_gold, subset.schema))
         outcome.details["roc"] = _roc(with_gold)
-    for split in ("all", *SPLITS):
-        if part := [(u, a) for u, a in with_words if split in ("all", u.split)]:
-            metric = Segmentation()
-            metric.update(*zip(*((u.phones, a.word_ends, u.word_ends) for u, a in part), strict=True))
-            outcome.add(Outcome({**metric.compute(), "utterances": len(part)}), f"{split}/segmentation/")
-    if with_words:
-        pairs = [(set(spans(a.word_ends)), set(spans(u.word_ends or ()))) for u, a in with_words]
-        outcome.details["segmentation"] = Rows([u for u, _ in with_words], rows.schema).identity() | {
-            "right": [len(found & due) for found, due in pairs],
-            "words": [len(found) + len(due) for found, due in pairs],
-        }
-    outcome.tables["alignments"] = alignment_table(data.corpus.utterances, rows, alignments), ()
-    outcome.tables["lexicon"] = lexicon(rows.utterances, alignments), COLUMNS
+    hidden = [(u, a) for u, a in with_words if u.input.word_ends is None]
+    if len(hidden) < len(with_words):
+        log.info(
+            f"{len(with_words) - len(hidden):,} rows were given their boundaries, so those are not scored."
+        )
+    if hidden:
+        outcome.add(_score_words(hidden, subset.schema))
+    outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()
+    outcome.tables["lexicon"] = lexicon(subset.utterances, alignments), COLUMNS
     return outcome
 
 
 def label_names(utterance: Utterance, columns: np.ndarray) -> list[str]:
-    names = (NULL, *(utterance.concepts or ()))
+    names = (NULL, *(utterance.input.concepts or ()))
     return [names[column] for column in columns.tolist()]
 
 
-def alignment_table(
-    utterances: Sequence[Utterance], rows: Rows, alignments: Sequence[Alignment]
-) -> list[dict[str, Any]]:
-    """Each utterance's own columns and the model's two. Those that are not among `rows` have no phones."""
-    found = {u.id: alignment for u, alignment in zip(rows.utterances, alignments, strict=True)}
+def alignment_table(utterances: Sequence[Utterance], aligned: Aligned) -> list[dict[str, Any]]:
+    """Each utterance's own columns and the model's two. Those that were not aligned have no phones."""
+    found = {u.id: alignment for u, alignment in aligned}
     table = []
     for u in utterances:
-        known: dict[str, Any] = {"id": u.id, "image": u.image, "split": u.split, "text": u.text}
-        row: dict[str, Any] = dict(u.columns or {**known, "gold": " ".join(u.gold or ())})
+        source, reference, concepts = u.source, u.reference, u.input.concepts or ()
+        known: dict[str, Any] = {"id": u.id, "image": source.image, "split": u.split, "text": source.text}
+        row: dict[str, Any] = dict(source.columns or {**known, "gold": " ".join(reference.gold or ())})
         row["id"] = u.id
-        row["phones"] = row.get("phones") or spell(u.phones or (), u.word_ends)
-        if set(row.get("concepts", "").split()) != set(u.concepts or ()):
-            row["concepts_used" if row.get("concepts") else "concepts"] = " ".join(u.concepts or ())
+        row["phones"] = row.get("phones") or spell(reference.phones, reference.word_ends)
+        if set(row.get("concepts", "").split()) != set(concepts):
+            row["concepts_used" if row.get("concepts") else "concepts"] = " ".join(concepts)
         alignment = found.get(u.id)
         row["predicted"] = " ".join(label_names(u, alignment.labels)) if alignment else ""
-        row["segmented"] = spell(u.phones or (), alignment.word_ends) if alignment else ""
+        row["segmented"] = spell(u.phones, alignment.word_ends) if alignment else ""
         table.append(row)
     return table
+
+
+def _score_words(aligned: Aligned, schema: Schema) -> Outcome:
+    outcome, utterances = Outcome(), [u for u, _ in aligned]
+    found = [intervals.words(u.phones, a.word_ends, u.time) for u, a in aligned]
+    due = [intervals.words(u.reference.phones, u.reference.word_ends or ()) for u in utterances]
+    for split, part in _parts(utterances):
+        metric = Segmentation()
+        metric.update([found[index] for index in part], [due[index] for index in part])
+        outcome.add(Outcome({**metric.compute(), "utterances": len(part)}), f"{split}/segmentation/")
+        if split == "all":
+            right, given, true = metric.tokens_by_utterance().unbind(1)
+            by_row = {"right": right.tolist(), "words": (given + true).tolist()}
+            outcome.details["segmentation"] = Subset(utterances, schema).identity() | by_row
+    return outcome
 
 
 def _score_labels(aligned: Aligned, schema: Schema) -> Outcome:
@@ -88,27 +102,37 @@ def _score_labels(aligned: Aligned, schema: Schema) -> Outcome:
         "random/": [chance.integers(a.probabilities.shape[1], size=len(a.labels)) for _, a in aligned],
     }
     outcome, utterances = Outcome(), [u for u, _ in aligned]
+    gold = [intervals.runs(u.reference.gold or ()) for u in utterances]
     for system, labels in systems.items():
+        pairs = zip(utterances, labels, strict=True)
         metric = Discovery()
-        metric.update(list(map(label_names, utterances, labels)), [u.gold or () for u in utterances])
-        for split in ("all", *SPLITS):
-            if part := [index for index, u in enumerate(utterances) if split in ("all", u.split)]:
-                outcome.add(Outcome(metric.over(part)), f"{split}/discovery/{system}")
+        metric.update([intervals.runs(label_names(u, columns), u.time) for u, columns in pairs], gold)
+        for split, part in _parts(utterances):
+            outcome.add(Outcome(metric.over(part)), f"{split}/discovery/{system}")
         if not system:
             by_row = {name: metric.by_utterance()[name].tolist() for name in ("recall", "precision")}
-            outcome.details["discovery"] = Rows(utterances, schema).identity() | by_row
+            outcome.details["discovery"] = Subset(utterances, schema).identity() | by_row
     return outcome
+
+
+def _parts(utterances: Sequence[Utterance]) -> Iterator[tuple[str, list[int]]]:
+    """The indices of all the utterances, and then of each split's."""
+    for split in ("all", *SPLITS):
+        if part := [index for index, u in enumerate(utterances) if split in ("all", u.split)]:
+            yield split, part
 
 
 def _roc(aligned: Aligned) -> dict[str, Any]:
     """For each common concept, over the phones of the rows that have it: is this phone the concept's?"""
-    counts = Counter(concept for u, _ in aligned for concept in u.concepts or ())
+    counts = Counter(concept for u, _ in aligned for concept in u.input.concepts or ())
     curves = {}
     for concept in sorted(counts, key=lambda name: (-counts[name], name))[:CURVES]:
-        rows = [(u, a) for u, a in aligned if concept in (u.concepts or ())]
-        truth = np.array([label == concept for u, _ in rows for label in u.gold or ()])
+        rows = [(u, a) for u, a in aligned if concept in (u.input.concepts or ())]
+        truth = np.array([label == concept for u, _ in rows for label in u.true_labels() or ()])
         if truth.any() and not truth.all():
-            scores = np.concatenate([a.evidence[:, 1 + (u.concepts or ()).index(concept)] for u, a in rows])
+            scores = np.concatenate(
+                [a.evidence[:, 1 + (u.input.concepts or ()).index(concept)] for u, a in rows]
+            )
             false, true, _ = roc_curve(truth, scores)
             kept = np.unique(np.linspace(0, len(true) - 1, POINTS).round().astype(int))
             points = {"false": false[kept].round(4).tolist(), "true": true[kept].round(4).tolist()}
@@ -120,8 +144,8 @@ def _lengths(aligned: Aligned) -> Mapping[str, list[int]]:
     """How many words there are of each length, from 0."""
     sources: dict[str, Sequence[Sequence[int]]] = {
         "found words": [a.word_ends for _, a in aligned],
-        "gold phrases": [run_ends(u.gold) for u, _ in aligned if u.gold],
-        "corpus words": [u.word_ends for u, _ in aligned if u.word_ends],
+        "gold phrases": [run_ends(u.reference.gold) for u, _ in aligned if u.reference.gold],
+        "corpus words": [u.reference.word_ends for u, _ in aligned if u.reference.word_ends],
     }
     return {
         name: np.bincount([b - a for ends in rows for a, b in spans(ends)]).tolist()
@@ -133,15 +157,17 @@ def _lengths(aligned: Aligned) -> Mapping[str, list[int]]:
 def _examples(aligned: Aligned) -> list[dict[str, Any]]:
     """Evenly spaced rows, so that they are not chosen for looking good. Short ones bring their heat maps."""
     chosen = aligned[:: -(-len(aligned) // EXAMPLES)]
-    mapped = [u.id for u, a in chosen if u.concepts and len(a.labels) <= 60 and len(u.concepts) <= 12]
+    mapped = [
+        u.id for u, a in chosen if u.input.concepts and len(a.labels) <= 60 and len(u.input.concepts) <= 12
+    ]
     return [
         {
             "id": u.id,
-            "text": u.text,
+            "text": u.source.text,
             "phones": u.phones,
-            "concepts": u.concepts or (),
-            "gold": u.gold,
-            "word_ends": u.word_ends,
+            "concepts": u.input.concepts or (),
+            "gold": u.true_labels(),
+            "word_ends": u.true_ends(),
             "predicted": label_names(u, a.labels),
             "found_ends": [int(end) for end in a.word_ends],
             "probabilities": a.probabilities.round(3).tolist() if u.id in mapped[:HEAT_MAPS] else None,

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from phonvis.data.corpus import Utterance, spans, spell
-from phonvis.models.aligner import Alignment
+from phonvis.data.alignment import Alignment
+from phonvis.data.segments import spans, spell
+from phonvis.data.utterance import Utterance
 
 COLUMNS = ("concept", "phones", "count", "confidence", "example_id", "example")
 DOUBT = 8
@@ -16,8 +17,8 @@ def named_words(utterance: Utterance, alignment: Alignment) -> Iterator[tuple[st
     """Each word that names a concept: the concept, the word and its offset."""
     for start, end in spans(alignment.word_ends):
         if alignment.naming[start]:
-            concept = (utterance.concepts or ())[alignment.labels[start] - 1]
-            yield concept, (utterance.phones or ())[start:end], start
+            concept = (utterance.input.concepts or ())[alignment.labels[start] - 1]
+            yield concept, utterance.phones[start:end], start
 
 
 def lexicon(utterances: Sequence[Utterance], alignments: Sequence[Alignment]) -> list[dict[str, Any]]:
@@ -29,7 +30,7 @@ def lexicon(utterances: Sequence[Utterance], alignments: Sequence[Alignment]) ->
     """
     counts: Counter[tuple[str, Word]] = Counter()
     examples: dict[tuple[str, Word], tuple[Utterance, Alignment]] = {}
-    paired: set[tuple[str, Word, Word | None]] = set()
+    paired: set[tuple[str, Word, Word]] = set()
     for utterance, alignment in zip(utterances, alignments, strict=True):
         for concept, word, _ in named_words(utterance, alignment):
             counts[concept, word] += 1
@@ -38,13 +39,13 @@ def lexicon(utterances: Sequence[Utterance], alignments: Sequence[Alignment]) ->
             if len(alignment.labels) < len(shortest[1].labels):
                 examples[concept, word] = utterance, alignment
     together = Counter((concept, word) for concept, word, _ in paired)
-    with_concept = Counter(c for c, _ in {(c, u.phones) for u in utterances for c in u.concepts or ()})
-    with_word = _containing({word for _, word in counts}, {u.phones or () for u in utterances})
+    with_concept = Counter(c for c, _ in {(c, u.phones) for u in utterances for c in u.input.concepts or ()})
+    with_word = _containing({word for _, word in counts}, {u.phones for u in utterances})
     entries = []
     for (concept, word), count in counts.items():
         confidence = 2 * together[concept, word] / (with_concept[concept] + with_word[word] + DOUBT)
         utterance, alignment = examples[concept, word]
-        example = spell(utterance.phones or (), alignment.word_ends)
+        example = spell(utterance.phones, alignment.word_ends)
         entries.append((concept, " ".join(word), count, round(confidence, 4), utterance.id, example))
     entries.sort(key=lambda entry: (-entry[3], -entry[2], entry[:2]))
     return [dict(zip(COLUMNS, entry, strict=True)) for entry in entries]

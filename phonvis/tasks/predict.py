@@ -7,35 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from phonvis.data.batching import Rows
-from phonvis.data.corpus import NULL, SPLITS, Utterance, spell
-from phonvis.data.datamodule import DataModule
+from phonvis.data.corpus import SPLITS
+from phonvis.data.dataset import Dataset
 from phonvis.data.delimited import write_cells, write_rows
-from phonvis.data.readers.table import typed_concepts
+from phonvis.data.subset import Subset
+from phonvis.data.utterance import NULL, Utterance
 from phonvis.errors import UserError
 from phonvis.files import replacing, write_text
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.tasks.compatible import check_symbols
-from phonvis.tasks.discover import alignment_table
-from phonvis.tasks.reopen import INHERITED, bring_data
+from phonvis.tasks.discover import Aligned, alignment_table
+from phonvis.tasks.reopen import inherited, load_data
 from phonvis.tasks.trained import Trained
 
 
-def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns: bool) -> DataModule:
+def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns: bool) -> Dataset:
     """Read a table as the run's own data was read, but with no splits drawn and no images unless needed."""
-    settings = {key: trained.saved.card.data[key] for key in INHERITED}
+    settings = inherited(trained.saved.metadata.data)
     settings |= {
         "name": "table",
         "path": path,
         "images": None,
         "features": None,
         "inventory": None,
+        "fraction": 1.0,
+        "noise": 0.0,
         **changes,
     }
     if settings["concepts"] != "imagenet":
         settings["backbone"] = None
-    data = bring_data(
-        trained.saved, settings, replace(trained.model.needs, features=False, concepts=aligns, splits=())
+    data = load_data(
+        trained.saved, settings, replace(trained.saved.needs, features=False, concepts=aligns, splits=())
     )
     if not data.utterances(*SPLITS):
         raise UserError(f"{path} has no row with phones.")
@@ -44,53 +46,50 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns:
 
 
 def write_alignments(
-    model: Aligner, data: DataModule, output: Path, soft: Path | None, pharaoh: Path | None
+    model: Aligner, data: Dataset, output: Path, soft: Path | None, pharaoh: Path | None
 ) -> None:
-    rows = data.rows(*SPLITS)
-    alignments = model.align(rows)
-    write_rows(output, alignment_table(data.corpus.utterances, rows, alignments))
+    subset = data.subset(*SPLITS)
+    aligned = list(zip(subset.utterances, model.align(subset.rows), strict=True))
+    write_rows(output, alignment_table(data.corpus.utterances, aligned))
     if soft:
-        write_cells(soft, _soft_rows(rows.utterances, alignments))
+        write_cells(soft, _soft_rows(aligned))
     if pharaoh:
-        lines = {u.id: _pharaoh(u, a) for u, a in zip(rows.utterances, alignments, strict=True)}
+        lines = {u.id: _pharaoh(u, a) for u, a in aligned}
         write_text(pharaoh, "".join(f"{lines.get(u.id, '')}\n" for u in data.corpus.utterances))
 
 
-def write_matches(trained: Trained, rows: Rows, gallery: Path, top: int, output: Path) -> None:
+def write_matches(trained: Trained, subset: Subset, gallery: Path, top: int, output: Path) -> None:
     cells = [
-        (u.id, u.text or spell(u.phones or (), u.word_ends), rank, image, round(cosine, 6))
-        for u, matches in zip(rows.utterances, trained.search_rows(rows, gallery, top), strict=True)
+        (u.id, u.caption, rank, image, round(cosine, 6))
+        for u, matches in zip(subset.utterances, trained.search_rows(subset.rows, gallery, top), strict=True)
         for rank, (image, cosine) in enumerate(matches, 1)
     ]
     write_cells(output, [("id", "utterance", "rank", "image", "cosine"), *cells])
 
 
-def write_vectors(trained: Trained, rows: Rows, layer: int | None, output: Path) -> None:
-    arrays: dict[str, Any] = {"ids": np.array([u.id for u in rows.utterances])}
+def write_vectors(trained: Trained, subset: Subset, layer: int | None, output: Path) -> None:
+    arrays: dict[str, Any] = {"ids": np.array([u.id for u in subset.utterances])}
     if not isinstance(trained.model, Aligner):
-        arrays["embeddings"] = trained.embed_rows(rows)
+        arrays["embeddings"] = trained.embed_rows(subset.rows)
     if layer is not None:
-        states = trained.states_of_rows(rows, layer)
+        states = trained.states_of_rows(subset.rows, layer)
         arrays |= {"states": np.concatenate(states), "offsets": np.cumsum([0, *map(len, states)])}
     with replacing(output) as scratch, scratch.open("wb") as file:
         np.savez(file, **arrays)
 
 
-def _soft_rows(
-    utterances: Sequence[Utterance], alignments: Sequence[Alignment]
-) -> Iterator[Sequence[object]]:
+def _soft_rows(aligned: Aligned) -> Iterator[Sequence[object]]:
     yield "id", "position", "phone", "concept", "probability"
-    for u, alignment in zip(utterances, alignments, strict=True):
-        for position, (phone, row) in enumerate(
-            zip(u.phones or (), alignment.probabilities.tolist(), strict=True)
-        ):
-            for concept, probability in zip((NULL, *(u.concepts or ())), row, strict=True):
+    for u, alignment in aligned:
+        for position, (phone, row) in enumerate(zip(u.phones, alignment.probabilities.tolist(), strict=True)):
+            for concept, probability in zip((NULL, *(u.input.concepts or ())), row, strict=True):
                 yield u.id, position, phone, concept, round(probability, 6)
 
 
 def _pharaoh(utterance: Utterance, alignment: Alignment) -> str:
     """Phone i goes with concept j, both counted from 0 in the order of the row's own cells."""
-    concepts, typed = utterance.concepts or (), typed_concepts(utterance.columns or {})
+    concepts = utterance.input.concepts or ()
+    typed = utterance.input.translation or utterance.source.concepts or ()
     order = typed if set(typed) == set(concepts) else concepts
     return " ".join(
         f"{i}-{order.index(concepts[label - 1])}" for i, label in enumerate(alignment.labels) if label

@@ -39,15 +39,15 @@ def probe(run: Reopened, probes: Mapping[str, Probe], ratings: Ratings | None) -
         raise UserError(f"probes.{strays[0]} is not a phonvis.probes.base.Probe. Check its _target_.")
     saved, data, outcome = run.saved, run.data, Outcome()
     model, untrained = saved.model.to(best_device()), saved.untrained().to(best_device())
-    fit, test, notes = data.rows("val"), data.rows("test"), []
+    fit, test, notes = data.subset("val"), data.subset("test"), []
     if not len(fit) or not len(test):
         split = "val" if len(fit) else "test" if len(test) else "train"
-        fit, test = halves(data.rows(split))
+        fit, test = halves(data.subset(split))
         notes.append(f"The corpus lacks a val or a test split, so two halves of {split} stand in for them.")
     if saved.fitted_among([*fit.utterances, *test.utterances]):
         notes.append("The model was fitted on rows that are probed here.")
     ratings = ratings or data.corpus.ratings
-    material = Material(fit, test, Counter(saved.card.word_counts), ratings)
+    material = Material(fit, test, Counter(saved.metadata.word_counts), ratings)
     for name, one in probes.items():
         try:
             findings = run_probe(one, model, material, untrained)

@@ -7,25 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from phonvis.data.cache import file_digests
-from phonvis.data.datamodule import DataModule
+from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
 from phonvis.errors import UserError
 from phonvis.runs import checkpoint
-from phonvis.runs.checkpoint import Saved
+from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.compatible import check_features, check_symbols
 
 log = logging.getLogger(__name__)
 
 # Phones, features and concepts mean nothing to a model unless they are made as they were in training.
-INHERITED = ("language", "backbone", "image_size", "concepts", "fit_on", "batch_size")
+INHERITED = ("language", "backbone", "image_size", "concepts", "boundaries", "fit_on", "batch_size", "rules")
 
 
 @dataclass(frozen=True)
 class Reopened:
-    saved: Saved
-    data: DataModule
+    saved: Checkpoint
+    data: Dataset
     target: RunFolder | None  # None where figures are only to be shown.
+
+
+def inherited(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key in INHERITED}
 
 
 def data_changes(settings: Mapping[str, Any], typed: Container[str]) -> dict[str, Any]:
@@ -33,27 +37,27 @@ def data_changes(settings: Mapping[str, Any], typed: Container[str]) -> dict[str
     return {key: value for key, value in settings.items() if key in typed or key not in INHERITED}
 
 
-def bring_data(saved: Saved, settings: Mapping[str, Any], needs: Needs) -> DataModule:
+def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs) -> Dataset:
     """Load data for a saved model. With no inventory file, the one that the model remembers is used."""
-    data, schema = DataModule(**settings), saved.card.schema
+    data, schema = Dataset(**settings), saved.metadata.schema
     if not settings["inventory"] and data.transcriber.language == schema.language:
         data.transcriber = schema.transcriber
     data.load(needs)
-    data.bind(schema, saved.card.seed)
+    data.bind(schema)
     return data
 
 
 def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> Reopened:
     """Load a checkpoint and its data, with `changes` to the data's settings. A `name` there starts afresh."""
     saved = checkpoint.load(path)
-    card, own = saved.card, saved.folder
-    settings = dict(card.data)
-    if own.started and (config := own.read_config())["run"]["fingerprint"] == card.fingerprint:
+    metadata, own = saved.metadata, saved.folder
+    settings = dict(metadata.data)
+    if own.started and (config := own.read_config())["run"]["fingerprint"] == metadata.fingerprint:
         settings = config["data"]  # It knows where the data has moved since.
     if "name" in changes:
-        settings = {key: settings[key] for key in INHERITED}
-    data = bring_data(saved, settings | {"inventory": None} | dict(changes), saved.model.needs)
-    same = data.fingerprint() == card.fingerprint
+        settings = inherited(settings)
+    data = load_data(saved, settings | {"inventory": None} | dict(changes), saved.needs)
+    same = data.fingerprint() == metadata.fingerprint
     if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
         target = RunFolder(output_dir)
         _claim(target, {"checkpoint": file_digests([saved.path])[0], "fingerprint": data.fingerprint()})
@@ -71,9 +75,9 @@ def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> R
         target = None
     if not same:
         log.info("This is not the data that the model was trained on.")
-        data.undraw_splits()
-        check_features(card.schema, data.features)
-        check_symbols(card.schema, data.corpus.utterances)
+        data.restore_splits()
+        check_features(metadata.schema, data.features)
+        check_symbols(metadata.schema, data.corpus.utterances)
     return Reopened(saved, data, target)
 
 

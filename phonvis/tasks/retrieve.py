@@ -10,42 +10,44 @@ import torch
 from torch import Tensor
 
 from phonvis.data.batching import Rows
-from phonvis.data.datamodule import DataModule
-from phonvis.data.features import ImageFeatures
+from phonvis.data.dataset import Dataset
+from phonvis.data.images.features import ImageFeatures
 from phonvis.data.schema import FIRST
 from phonvis.data.splits import MAX_LOST
+from phonvis.data.subset import Subset
+from phonvis.em.ibm1 import counts
 from phonvis.errors import some
 from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Outcome
 from phonvis.models.grounding import ranks_by_row
 from phonvis.nn.detector import detect
-from phonvis.nn.ibm1 import counts
 from phonvis.progress import progress
 
 log = logging.getLogger(__name__)
 
-QUERIES_AT_ONCE, IMAGES_AT_ONCE = 256, 2048
+QUERIES_AT_ONCE = 256
+IMAGES_AT_ONCE = 2048
 LEAST_IMAGES = 3  # That a concept needs in training to be detected.
 
 
-def retrieve(model: Aligner, data: DataModule) -> Outcome:
+def retrieve(model: Aligner, data: Dataset) -> Outcome:
     """Figures for the test rows, which must not have been fitted on."""
-    rows, outcome = data.rows("test"), Outcome()
+    test, outcome = data.subset("test"), Outcome()
     if data.concept_source == "imagenet":
-        outcome.add(_from_concepts(model, rows), "test/from_pixels/")
+        outcome.add(_from_concepts(model, test), "test/from_pixels/")
     elif data.concept_source == "annotated":
-        outcome.add(_from_concepts(model, rows), "test/from_concepts/")
+        outcome.add(_from_concepts(model, test), "test/from_concepts/")
         if data.features:
-            outcome.add(_from_pixels(model, data.features, data.rows("train"), rows), "test/from_pixels/")
+            outcome.add(_from_pixels(model, data.features, data.subset("train"), test), "test/from_pixels/")
     return outcome
 
 
 def concepts_by_group(rows: Rows) -> list[tuple[str, ...]]:
     """An image has the concepts of all its rows."""
     sets: list[set[str]] = [set() for _ in rows.groups]
-    for group, utterance in zip(rows.group_of, rows.utterances, strict=True):
-        sets[group].update(utterance.concepts or ())
+    for group, row in zip(rows.group_of, rows.inputs, strict=True):
+        sets[group].update(row.concepts or ())
     return [tuple(sorted(concepts)) for concepts in sets]
 
 
@@ -53,19 +55,20 @@ def _encoded(rows: Rows, sets: Sequence[Sequence[str]]) -> list[np.ndarray]:
     return [np.array(rows.schema.concepts.encode(concepts), np.int32) for concepts in sets]
 
 
-def _from_concepts(model: Aligner, rows: Rows) -> Outcome:
+def _from_concepts(model: Aligner, test: Subset) -> Outcome:
+    rows = test.rows
     # A set that several images share is scored once, so that they tie exactly.
     places: dict[bytes, int] = {}
     columns = [
         places.setdefault(ids.tobytes(), len(places)) for ids in _encoded(rows, concepts_by_group(rows))
     ]
     sets = [np.frombuffer(ids, np.int32) for ids in places]
-    return _rank(rows, lambda queries: model.score(queries, sets)[:, columns])
+    return _rank(test, lambda queries: model.score(queries, sets)[:, columns])
 
 
-def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Rows) -> Outcome:
+def _from_pixels(model: Aligner, features: ImageFeatures, training: Subset, test: Subset) -> Outcome:
     """Match the concepts that an utterance seems to name with those that an image seems to show."""
-    lost = [u.image or u.origin for u in test.utterances if u.image not in features.rows]
+    lost = [u.source.image or u.origin for u in test.utterances if u.source.image not in features.rows]
     if lost:
         too_many = len(lost) > MAX_LOST * len(test)
         effect = (
@@ -76,9 +79,11 @@ def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Row
         )
         if too_many:
             return Outcome()
-    train, test = (
-        r.select(i for i, u in enumerate(r.utterances) if u.image in features.rows) for r in (train, test)
+    training, test = (
+        r.select(i for i, u in enumerate(r.utterances) if u.source.image in features.rows)
+        for r in (training, test)
     )
+    train = training.rows
     sets = _encoded(train, concepts_by_group(train))
     images = Counter(index for ids in sets for index in ids.tolist())
     ids = sorted(index for index, count in images.items() if index >= FIRST and count >= LEAST_IMAGES)
@@ -92,7 +97,7 @@ def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Row
     )
     prior = torch.tensor([images[index] / (len(sets) + 1) for index in ids])
     # Half of the belief stays with the prior, so that no one missed concept rules an image out.
-    shown = detect(chunks, features[test.groups]) + prior
+    shown = detect(chunks, features[test.rows.groups]) + prior
     log_shares = (shown / shown.sum(1, keepdim=True)).log()
     singles = [np.array([index], np.int32) for index in ids]
     named = min(len(ids), math.ceil(sum(map(len, train.concepts)) / len(train)))
@@ -107,10 +112,11 @@ def _from_pixels(model: Aligner, features: ImageFeatures, train: Rows, test: Row
     return _rank(test, score)
 
 
-def _rank(rows: Rows, score: Callable[[Rows], Tensor]) -> Outcome:
+def _rank(test: Subset, score: Callable[[Rows], Tensor]) -> Outcome:
+    rows = test.rows
     retrieval = Retrieval(len(rows.groups))
     with progress("Retrieval", len(rows)) as advance:
         for chunk in torch.arange(len(rows)).split(QUERIES_AT_ONCE):
             retrieval.update(score(rows.select(chunk.tolist())), torch.from_numpy(rows.group_of)[chunk])
             advance(len(chunk))
-    return Outcome(retrieval.compute(), {"retrieval": ranks_by_row(rows, retrieval)})
+    return Outcome(retrieval.compute(), {"retrieval": test.identity() | ranks_by_row(retrieval)})

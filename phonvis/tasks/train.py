@@ -17,17 +17,18 @@ from pytorch_lightning.loggers import Logger
 
 from phonvis import models
 from phonvis.data.datamodule import DataModule
-from phonvis.data.schema import Schema
-from phonvis.errors import UserError
+from phonvis.data.dataset import Dataset
+from phonvis.errors import UserError, check_arguments
 from phonvis.models.base import GradientModel, Model
-from phonvis.nn.orthogonal import undrawn
 from phonvis.nn.product import has_bfloat16
+from phonvis.probes.callback import ProbeCallback
 from phonvis.quiet import quiet
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.logger import History
+from phonvis.runs.migrations import FORMAT
 from phonvis.runs.sweep import flatten
-from phonvis.tasks.evaluate import save, score
+from phonvis.tasks.evaluate import save, score, scorers_of
 from phonvis.tasks.processes import Environment, followers, report_ready
 from phonvis.tasks.trainer import make_trainer
 
@@ -37,27 +38,28 @@ LIBRARIES = ("phonvis", "torch", "pytorch-lightning", "timm", "phonemizer", "num
 Tracker = Callable[[], AbstractContextManager[Logger | None]]
 
 
-def prepare(config: Mapping[str, Any], devices: int = 1) -> DataModule:
+def prepare(config: Mapping[str, Any], devices: int = 1) -> Dataset:
     """Check the model's and the data's settings, then load the corpus and fill the caches."""
     seed = config["seed"]
     if type(seed) is not int or not 0 <= seed < 2**32:
         raise UserError(f"seed={seed}: give a whole number from 0 to {2**32 - 1}.")
-    with undrawn():
-        draft = models.build(config["model"], Schema("phones", (), feature_size=1), seed)
-    if devices > 1 and not isinstance(draft, GradientModel):
+    kind = models.find(config["model"]["name"])
+    scorers_of(kind)
+    needs = kind.needs_with(check_arguments(kind, "model", config["model"], skipped=("name",)))
+    if devices > 1 and not issubclass(kind, GradientModel):
         raise UserError(
             f"trainer.devices={devices}: {config['model']['name']} is fitted in one process. Set it to 1."
         )
-    data = DataModule(**config["data"])
-    if (data.batch_size is None) == isinstance(draft, GradientModel):
+    data = Dataset(**config["data"])
+    if (data.batch_size is None) == issubclass(kind, GradientModel):
         advice = (
             "Give it a number."
             if data.batch_size is None
             else "Remove it: this model takes all rows at once."
         )
         raise UserError(f"data.batch_size={data.batch_size} does not suit this model. {advice}")
-    data.load(draft.needs)
-    data.bind(data.make_schema(draft.needs), seed)
+    data.load(needs)
+    data.bind(data.make_schema(needs))
     return data
 
 
@@ -96,26 +98,41 @@ def train(
         trainer = make_trainer(config, callbacks, place)
         data.corpus.notes.append(note := "The processor has no bfloat16, so bf16-mixed ran as 32-true.")
         log.warning(note)
-    fitted = data.rows(*data.fitted_splits)
-    keys, words = checkpoint.row_keys(fitted.utterances), dict(data.word_counts)
-    card = checkpoint.Card(
-        config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys, words
+    module = DataModule(data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"])
+    keys, words = checkpoint.row_keys(data.fitted_utterances()), dict(data.word_counts)
+    metadata = checkpoint.Metadata(
+        config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys, words, {}
     )
-    if resume and config["run"]["fingerprint"] != card.fingerprint:
+    if resume and config["run"]["fingerprint"] != metadata.fingerprint:
         raise UserError(f"The data has changed since {folder.path} began. Restore it, or start a new run.")
     with folder.claimed():
         if not resume:
             folder.check_unused()  # Another job may have come and gone while the data was prepared.
         last = checkpoint.load(folder.last) if resume and folder.last.exists() else None
-        goes_on = last is None or _goes_on(last, trainer)
-        model = last.model.train() if last else card.untrained()
+        goes_on = last is None or has_epochs_left(last, trainer)
+        model = last.model.train() if last else metadata.build()
         if not last:
-            torch.manual_seed(card.seed)
-            model.initialise(fitted)
+            torch.manual_seed(metadata.seed)
+            drawn = {
+                key: value.clone() for key, value in model.state_dict().items() if key.startswith("encoder.")
+            }
+            model.initialise(module.fitted)
+            metadata.initial_state.update(
+                {
+                    k: v.clone()
+                    for k, v in model.state_dict().items()
+                    if k in drawn and not torch.equal(v, drawn[k])
+                }
+            )
+        else:
+            metadata.initial_state.update(last.metadata.initial_state)
+        for callback in callbacks:
+            if isinstance(callback, ProbeCallback):
+                callback.choose_sample(data, model)
         if resume and goes_on:
             folder.reopen()
         folder.write_config(
-            {**config, "run": {"typed": [], **config.get("run", {}), **_provenance(data, card)}}
+            {**config, "run": {"typed": [], **config.get("run", {}), **_provenance(data, metadata)}}
         )
         if folder.finished:
             return folder.read_results()
@@ -124,16 +141,16 @@ def train(
                 History(folder.metrics, last.epoch if last else 0),
                 *([extra] if extra else []),
             ]
-            trainer.callbacks.append(saver := checkpoint.Checkpointer(folder, card))  # type: ignore[attr-defined]
+            trainer.callbacks.append(saver := checkpoint.Checkpointer(folder, metadata))  # type: ignore[attr-defined]
             start = last.path if last else None
             work = partial(_follow, config, model, callbacks, saver, start)
             if goes_on:
                 with followers(trainer.num_devices - 1, place, work):
-                    trainer.fit(model, datamodule=data, ckpt_path=start, weights_only=True)
+                    trainer.fit(model, datamodule=module, ckpt_path=start, weights_only=True)
             return _finish(folder, data, trainer)
 
 
-def _goes_on(last: checkpoint.Saved, trainer: Trainer) -> bool:
+def has_epochs_left(last: checkpoint.Checkpoint, trainer: Trainer) -> bool:
     """Whether a resumed run has anything left to train."""
     epochs, steps = (
         limit if limit and limit > 0 else math.inf for limit in (trainer.max_epochs, trainer.max_steps)
@@ -150,16 +167,17 @@ def _goes_on(last: checkpoint.Saved, trainer: Trainer) -> bool:
     return left
 
 
-def _provenance(data: DataModule, card: checkpoint.Card) -> dict[str, Any]:
+def _provenance(data: Dataset, metadata: checkpoint.Metadata) -> dict[str, Any]:
     versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
     return {
-        "fingerprint": card.fingerprint,
+        "format": FORMAT,
+        "fingerprint": metadata.fingerprint,
         "versions": versions | {"espeak": data.schema.espeak},
         "notes": data.corpus.notes,
     }
 
 
-def _finish(folder: RunFolder, data: DataModule, trainer: Trainer) -> dict[str, float]:
+def _finish(folder: RunFolder, data: Dataset, trainer: Trainer) -> dict[str, float]:
     best = checkpoint.load(folder.best)
     if not getattr(best.model, "converged", True):
         log.warning(
@@ -190,4 +208,11 @@ def _follow(
         trainer.callbacks.append(saver)  # type: ignore[attr-defined]
         report_ready()
         with suppress(UserError):  # The leader meets the same fault, or is gone.
-            trainer.fit(model, datamodule=data, ckpt_path=start, weights_only=True)
+            trainer.fit(
+                model,
+                datamodule=DataModule(
+                    data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"]
+                ),
+                ckpt_path=start,
+                weights_only=True,
+            )

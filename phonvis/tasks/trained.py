@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from phonvis.data.batching import Rows
-from phonvis.data.corpus import NULL, Utterance, cut, parse
-from phonvis.data.features import ImageFeatures, read_npz
-from phonvis.data.readers.table import check_concepts, check_spacing, typed_concepts
+from phonvis.data.images.features import ImageFeatures, read_npz
+from phonvis.data.segments import cut
+from phonvis.data.subset import Subset
+from phonvis.data.utterance import NULL, Source, Utterance
 from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
@@ -21,7 +22,7 @@ from phonvis.models.base import frozen
 from phonvis.models.grounding import Grounding, nearest_images
 from phonvis.probes.base import batch_states
 from phonvis.runs import checkpoint
-from phonvis.runs.checkpoint import Saved
+from phonvis.runs.checkpoint import Checkpoint
 from phonvis.tasks.compatible import check_features, check_symbols
 from phonvis.tasks.discover import label_names
 
@@ -51,8 +52,8 @@ class Trained:
     An utterance's phones are a list of symbols, or one string with spaces between them.
     """
 
-    def __init__(self, saved: Saved) -> None:
-        self.saved, self.model, self.schema = saved, saved.model, saved.card.schema
+    def __init__(self, saved: Checkpoint) -> None:
+        self.saved, self.model, self.schema = saved, saved.model, saved.metadata.schema
 
     def transcribe(self, texts: Texts) -> list[tuple[str, ...]]:
         """The phones of each text, made as in training."""
@@ -60,19 +61,19 @@ class Trained:
 
     def embed(self, texts: Texts | None = None, *, phones: Phones | None = None) -> np.ndarray:
         """utterances × width: vectors in the space that a grounding model shares with images."""
-        return self.embed_rows(self._rows(texts, phones))
+        return self.embed_rows(self._read(texts, phones).rows)
 
     def states(
         self, texts: Texts | None = None, *, phones: Phones | None = None, layer: int
     ) -> list[np.ndarray]:
         """For each utterance, (tokens + 1) × width: a state for each phone or word, and last END's."""
-        return self.states_of_rows(self._rows(texts, phones), layer)
+        return self.states_of_rows(self._read(texts, phones).rows, layer)
 
     def search(
         self, texts: Texts | None = None, *, phones: Phones | None = None, gallery: str | Path, top: int = 5
     ) -> list[list[Match]]:
         """For each utterance, the best images in a folder or in an .npz of features."""
-        return self.search_rows(self._rows(texts, phones), Path(gallery).expanduser(), top)
+        return self.search_rows(self._read(texts, phones).rows, Path(gallery).expanduser(), top)
 
     def align(
         self,
@@ -85,21 +86,19 @@ class Trained:
         """Each utterance's `concepts` are a list or one string, or else the words of its translation."""
         if concepts is not None and translations is not None:
             raise UserError("Give either concepts or translations.")
-        if translations is not None:
-            concepts = [typed_concepts({"translation": text}) for text in _listed(translations)]
         model = self._as(Aligner)
-        if concepts is None and not model.needs.works_alone:
-            raise UserError(f"{self.saved.card.model['name']} needs concepts= or translations=.")
-        rows = self._rows(texts, phones, concepts)
+        if concepts is None and translations is None and not model.needs.works_alone:
+            raise UserError(f"{self.saved.metadata.model['name']} needs concepts= or translations=.")
+        subset = self._read(texts, phones, concepts, translations)
         return [
             Aligned(
-                u.phones or (),
+                u.phones,
                 label_names(u, a.labels),
-                cut(u.phones or (), a.word_ends),
-                (NULL, *(u.concepts or ())),
+                cut(u.phones, a.word_ends),
+                (NULL, *(u.input.concepts or ())),
                 a.probabilities,
             )
-            for u, a in zip(rows.utterances, model.align(rows), strict=True)
+            for u, a in zip(subset.utterances, model.align(subset.rows), strict=True)
         ]
 
     def segment(self, texts: Texts | None = None, **given: Any) -> list[list[tuple[str, ...]]]:
@@ -111,7 +110,7 @@ class Trained:
 
     def states_of_rows(self, rows: Rows, layer: int) -> list[np.ndarray]:
         if not hasattr(self.model, "encoder"):
-            raise UserError(f"{self.saved.card.model['name']} has no encoder, and so no states.")
+            raise UserError(f"{self.saved.metadata.model['name']} has no encoder, and so no states.")
         if type(layer) is not int or not 1 <= layer <= self.model.encoder.depth:
             raise UserError(f"layer={layer}: this model's layers are 1 to {self.model.encoder.depth}.")
         found = {}
@@ -136,51 +135,63 @@ class Trained:
     def _as(self, kind: type[Kind]) -> Kind:
         if not isinstance(self.model, kind):
             does = "aligns phones to concepts" if kind is Grounding else "matches captions to images"
-            raise UserError(f"{self.saved.card.model['name']} cannot do this: it only {does}.")
+            raise UserError(f"{self.saved.metadata.model['name']} cannot do this: it only {does}.")
         return self.model
 
     def _gallery(self, path: Path) -> ImageFeatures:
-        settings = self.saved.card.data
+        settings = self.saved.metadata.data
         if not path.exists():
             raise UserError(f"gallery={path}: no such folder or .npz. Check the path.")
         if path.is_file():
             features = read_npz(path)
         else:
-            from phonvis.data.backbone import Backbone, extract  # timm takes seconds to import.
+            from phonvis.data.images.backbone import Backbone, extract  # timm takes seconds to import.
 
             files = [f for f in sorted(path.rglob("[!.]*")) if f.suffix.lower() in PICTURES]
             if not files or not settings["backbone"]:
                 cause = "the run names no backbone" if files else "it has no pictures"
                 raise UserError(f"gallery={path}: {cause}. Give another folder, or an .npz of features.")
             named = {file.relative_to(path).as_posix(): file for file in files}
-            features = extract(named, Backbone(settings["backbone"], settings["image_size"]))
+            features = extract(
+                named, Backbone(settings["backbone"], settings["image_size"], str(self.model.device))
+            )
         check_features(self.schema, features)
         return features
 
-    def _rows(self, texts: Texts | None, phones: Phones | None, concepts: Sequence | None = None) -> Rows:
+    def _read(
+        self,
+        texts: Texts | None,
+        phones: Phones | None,
+        concepts: Sequence[str | Sequence[str]] | None = None,
+        translations: Texts | None = None,
+    ) -> Subset:
         if (texts is None) == (phones is None):
             raise UserError("Give either texts or phones.")
         utterances = []
         for number, given in enumerate(_listed(phones if texts is None else texts)):
-            utterances.append(
-                u := Utterance(str(number), f"utterance {number}", text=None if texts is None else given)
-            )
-            if texts is None:
-                line = _joined(given)
-                u.set_words(parse(line), marked="|" in line)
-        if concepts is not None:
-            if len(_listed(concepts)) != len(utterances):
+            origin = f"utterance {number}"
+            source = Source(origin, phones=_joined(given)) if texts is None else Source(origin, text=given)
+            utterances.append(Utterance(str(number), source))
+        if (meanings := concepts if translations is None else translations) is not None:
+            if len(_listed(meanings)) != len(utterances):
                 raise UserError(
-                    f"{len(concepts)} sets of concepts for {len(utterances)} utterances. Give one each."
+                    f"{len(meanings)} sets of concepts for {len(utterances)} utterances. Give one each."
                 )
-            for utterance, labels in zip(utterances, concepts, strict=True):
-                utterance.concepts = check_concepts(_joined(labels).split(), utterance.origin)
-        check_spacing(utterances)
-        self.schema.transcriber.fill(utterances)
+            for utterance, meaning in zip(utterances, meanings, strict=True):
+                if translations is None:
+                    utterance.source.concepts = _joined(meaning).split()
+                else:
+                    utterance.source.translation = _joined(meaning)
+        transcriber = self.schema.transcriber
+        transcriber.read_typed(utterances)
+        transcriber.transcribe(utterances)
+        transcriber.read_concepts(utterances)
+        if self.schema.unit == "words":
+            transcriber.read_words(utterances)
         if silent := [u.origin for u in utterances if not u.phones]:
             raise UserError(f"{silent[0]} has no phones. Leave it out.")
         check_symbols(self.schema, utterances)
-        return Rows(utterances, self.schema)
+        return Subset(utterances, self.schema)
 
 
 def load(run: str | Path, device: str | torch.device | None = None) -> Trained:

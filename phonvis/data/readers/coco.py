@@ -6,18 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from phonvis.data.corpus import Corpus, Utterance
+from phonvis.data.corpus import Corpus
 from phonvis.data.delimited import read_text
 from phonvis.data.readers.download import Download
 from phonvis.data.splits import hold_out, shuffled_groups
-from phonvis.errors import UserError, checked
+from phonvis.data.utterance import Source, Utterance
+from phonvis.errors import UserError
 
 HELD_OUT = 5000
 # Outlines make up most of an instances file, so each record is cut down to these as it is parsed.
 KEPT = {"images", "annotations", "categories", "id", "file_name", "image_id", "category_id", "name"}
 
 
-@checked("data")
 def read(*, path: Path, year: Literal[2014, 2017] | None) -> Corpus:
     """With both years at hand and no `year`, it is 2014, which Gelderloos and Chrupała used."""
     download = Download(path)
@@ -45,7 +45,7 @@ def read(*, path: Path, year: Literal[2014, 2017] | None) -> Corpus:
         first, second = (_read_concepts(download.require(f"instances_{part}.json")) for part in parts)
         concepts = first | second
         for utterance in corpus.utterances:
-            utterance.concepts = tuple(sorted(concepts[utterance.group]))
+            utterance.source.concepts = tuple(concepts[utterance.group])
 
     corpus.add_concepts = add_concepts
     return corpus
@@ -57,10 +57,12 @@ def _read_captions(path: Path) -> list[Utterance]:
         images = {image["id"]: image["file_name"] for image in content["images"]}
         return [
             Utterance(
-                id=str(record["id"]),
-                origin=f"{origin}{record['id']}",
-                text=" ".join(record["caption"].split()),
-                image=images[record["image_id"]],
+                str(record["id"]),
+                Source(
+                    f"{origin}{record['id']}",
+                    text=" ".join(record["caption"].split()),
+                    image=images[record["image_id"]],
+                ),
             )
             for record in content["annotations"]
         ]

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from phonvis.data.corpus import Corpus, Utterance
+from phonvis.data.corpus import Corpus
 from phonvis.data.delimited import Layout, read_rows
 from phonvis.data.readers.download import Download
 from phonvis.data.splits import hold_out
+from phonvis.data.utterance import Source, Utterance
 from phonvis.errors import UserError, some
 
 CAPTIONS = Layout(
@@ -40,7 +41,7 @@ def read_captions(path: Path) -> list[Utterance]:
         numbered[image, number] = origin
         # One row of Kaggle's results.csv lacks the separator between the number and the caption.
         text = cells["caption"] or re.sub(r"^\d+\s*", "", cells.get("number", ""))
-        utterances.append(Utterance(f"{image}#{seen[image]}", origin, text=text, image=image))
+        utterances.append(Utterance(f"{image}#{seen[image]}", Source(origin, text=text, image=image)))
         seen[image] += 1
     return utterances
 
@@ -64,11 +65,11 @@ def apply_lists(corpus: Corpus, splits: Mapping[str, str]) -> None:
         hold_out(corpus, ["val", "test"])
         corpus.notes.append("No split lists were found, so figures do not compare with published ones.")
         return
-    images = dict.fromkeys(u.image or "" for u in corpus.utterances)
+    images = dict.fromkeys(u.source.image or "" for u in corpus.utterances)
     if unlisted := [image for image in images if image not in splits]:
         corpus.notes.append(f"{len(unlisted):,} images are in no split list: {some(unlisted, 2)}.")
     if unseen := [image for image in splits if image not in images]:
         corpus.notes.append(f"{len(unseen):,} listed images have no captions: {some(unseen)}.")
-    corpus.utterances = [u for u in corpus.utterances if u.image in splits]
+    corpus.utterances = [u for u in corpus.utterances if u.source.image in splits]
     for utterance in corpus.utterances:
-        utterance.split = splits[utterance.image or ""]
+        utterance.split = splits[utterance.source.image or ""]

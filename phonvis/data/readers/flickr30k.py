@@ -5,10 +5,8 @@ from pathlib import Path
 from phonvis.data.corpus import Corpus
 from phonvis.data.readers import flickr
 from phonvis.data.readers.download import Download
-from phonvis.errors import checked
 
 
-@checked("data")
 def read(*, path: Path) -> Corpus:
     download = Download(path, or_file=True)
     captions = flickr.read_captions(

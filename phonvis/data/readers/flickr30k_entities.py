@@ -7,17 +7,17 @@ from xml.etree import ElementTree
 
 from pydantic import PositiveInt
 
-from phonvis.data.corpus import NULL, Corpus, Utterance
+from phonvis.data.corpus import Corpus
 from phonvis.data.delimited import read_text
 from phonvis.data.readers import flickr
 from phonvis.data.readers.download import Download
-from phonvis.data.wordnet import WordNet
-from phonvis.errors import UserError, checked
+from phonvis.data.readers.wordnet import WordNet
+from phonvis.data.utterance import NULL, Source, Utterance
+from phonvis.errors import UserError
 
 PHRASE = re.compile(r"\[/EN#(\d+)\S* ([^\[\]]*)\]")
 
 
-@checked("data")
 def read(*, path: Path, lists: Path | None, wordnet: Path, min_count: PositiveInt) -> Corpus:
     """With Flickr8k's split `lists`, it gives Wang and Hasegawa-Johnson's rows: one caption an image."""
     download = Download(path)
@@ -44,7 +44,7 @@ def read(*, path: Path, lists: Path | None, wordnet: Path, min_count: PositiveIn
             text = " ".join(PHRASE.sub(r"\2", line).split())
             if "[/EN#" in text:
                 raise UserError(f"{file}, line {number}: a phrase has no closing bracket. Download it again.")
-            utterances.append(Utterance(row_id, f"{file}, line {number}", text=text, image=image))
+            utterances.append(Utterance(row_id, Source(f"{file}, line {number}", text=text, image=image)))
             entities.append((boxes / f"{file.stem}.xml", PHRASE.split(line)))
     folders = (
         flickr8k.folders(*flickr.FLICKR8K_IMAGES) if paper else download.folders(*flickr.FLICKR30K_IMAGES)
@@ -57,10 +57,9 @@ def read(*, path: Path, lists: Path | None, wordnet: Path, min_count: PositiveIn
         rows = [_phrases(parts, boxed[file], nouns) for file, parts in entities]
         counts = Counter(label for phrases in rows for label in {label for _, label in phrases})
         for utterance, phrases in zip(utterances, rows, strict=True):
-            utterance.phrases = tuple(
-                (t, label if counts[label] >= min_count else NULL) for t, label in phrases
-            )
-            utterance.concepts = tuple(sorted({label for _, label in utterance.phrases} - {NULL}))
+            kept = tuple((text, label if counts[label] >= min_count else NULL) for text, label in phrases)
+            utterance.reference.phrases = kept
+            utterance.source.concepts = tuple({label for _, label in kept} - {NULL})
 
     corpus.add_concepts = add_concepts
     return corpus

@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 from pydantic import PositiveInt
 
 from phonvis.data.cache import cache_folder, digest, locked
-from phonvis.data.corpus import NULL, Corpus, Ratings, Utterance
-from phonvis.errors import checked
+from phonvis.data.corpus import Corpus, Ratings
+from phonvis.data.utterance import NULL, Reference, Source, Utterance
 from phonvis.files import replacing
 
 SIDE = 96
@@ -50,7 +50,6 @@ class Thing(NamedTuple):
     y: int
 
 
-@checked("data")
 def read(*, scenes: PositiveInt) -> Corpus:
     """A sixth of the `scenes` go to validation and a sixth to test."""
     utterances, pictures = [], {}
@@ -64,16 +63,14 @@ def read(*, scenes: PositiveInt) -> Corpus:
         pictures[image] = things
         for caption in range(CAPTIONS):
             phrases = _describe(things, chance)
-            utterance = Utterance(
-                id=f"{image}#{caption}",
-                origin=f"scene {number}",
-                split={4: "val", 5: "test"}.get(number % 6, "train"),
+            source = Source(
+                f"scene {number}",
                 text=" ".join(text for text, _ in phrases),
+                concepts=[thing.shape for thing in things],
                 image=image,
-                concepts=tuple(sorted(thing.shape for thing in things)),
-                phrases=phrases,
             )
-            utterances.append(utterance)
+            split = {4: "val", 5: "test"}.get(number % 6, "train")
+            utterances.append(Utterance(f"{image}#{caption}", source, split, Reference(phrases=phrases)))
     folder = cache_folder() / "scenes" / digest([SIDE, COLOURS, SHAPES, pictures])
     with locked(folder):
         for image, things in pictures.items():

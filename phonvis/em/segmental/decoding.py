@@ -1,24 +1,14 @@
 """From a posterior over words to labels, word boundaries and heads."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
-from phonvis.nn.segmental.grammar import HEAD, MODIFIER, N_CLASSES, NULL_HEAD, OPENER
-from phonvis.nn.segmental.lattice import TINY, Posterior
+from phonvis.data.alignment import Alignment
+from phonvis.em.segmental.grammar import HEAD, MODIFIER, N_CLASSES, NULL_HEAD, OPENER
+from phonvis.em.segmental.lattice import TINY, Posterior
 
 
-class Alignment(NamedTuple):
-    """One utterance's result. A word has one label, and is a head either whole or not at all."""
-
-    probabilities: np.ndarray  # (phones, 1 + concepts): NULL, then the concepts in the order given
-    labels: np.ndarray  # (phones,): a concept's id, or 0 for NULL
-    word_ends: np.ndarray  # (phones,) bool: the phone is the last of a word
-    heads: np.ndarray  # (phones,) bool: the phone is in a word that names its label. Never for NULL.
-
-
-def decode(posterior: Posterior, concepts: np.ndarray, mirrored: bool) -> Alignment:
+def decode(posterior: Posterior, mirrored: bool) -> Alignment:
     """`mirrored` says that the posterior is of the reversed utterance, and the result is turned back."""
     in_phrase, in_head = _phone_probabilities(posterior)
     lengths = _best_lengths(posterior.words.sum(axis=2))
@@ -30,10 +20,8 @@ def decode(posterior: Posterior, concepts: np.ndarray, mirrored: bool) -> Alignm
     columns = np.add.reduceat(probabilities, ends - lengths).argmax(axis=1)
     in_head = np.column_stack([np.zeros(len(in_head)), in_head])
     headness = np.add.reduceat(in_head, ends - lengths)[np.arange(len(lengths)), columns] / lengths
-    word_ends = np.zeros(len(probabilities), bool)
-    word_ends[ends - 1] = True
-    labels = np.repeat(np.append(0, concepts)[columns], lengths)
-    return Alignment(probabilities, labels, word_ends, np.repeat(_choose_heads(columns, headness), lengths))
+    naming = np.repeat(_choose_heads(columns, headness), lengths)
+    return Alignment(probabilities, np.repeat(columns, lengths), ends.tolist(), naming, probabilities)
 
 
 def _choose_heads(columns: np.ndarray, headness: np.ndarray) -> np.ndarray:

@@ -8,18 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from phonvis.nn.segmental.grammar import EDGE, HEAD, N_CLASSES
-from phonvis.nn.segmental.lexicon import Spans
+from phonvis.em.segmental.grammar import EDGE, HEAD, N_CLASSES
+from phonvis.em.segmental.lexicon import Spans
+from phonvis.em.segmental.settings import Settings
 
-# A concept's weight starts at FLOOR / (concepts in the utterance). That is low enough that only strong
-# evidence gives a concept a second head.
-FLOOR = 0.15
-# It can rise to CEILING / (concepts in the utterance) / sqrt(1 + its heads elsewhere). So a rare concept
-# is placed by elimination, while a frequent one with no word here (a translation's article) goes unused.
-CEILING = 9.0
-# A head's weight is halved for each phone that it falls short of this. Otherwise concepts with no word of
-# their own tear single phones off other words.
-FULL_HEAD_LENGTH = 4
 # The weights are updated between passes, until none grows or shrinks by more than the tolerance.
 MAX_PASSES = 4
 WEIGHT_TOLERANCE = 0.05
@@ -95,23 +87,23 @@ def forward_backward(emissions: np.ndarray, transitions: np.ndarray) -> tuple[np
 
 
 @njit(cache=True, fastmath=True)
-def infer(spans: Spans, length_prior: np.ndarray, transitions: np.ndarray) -> Posterior:
+def infer(spans: Spans, length_prior: np.ndarray, transitions: np.ndarray, settings: Settings) -> Posterior:
     """The posterior when a head's emission is `sum_c weight_c P(word | c)`.
 
     Tracking which concepts are used would take 2^concepts states. Instead each pass divides a concept's
-    weight by its expected number of heads, within FLOOR and CEILING.
+    weight by its expected number of heads, between a floor and a ceiling.
     """
     n_phones, longest, n_concepts = spans.by_concept.shape
     by_class, by_concept = spans.by_class, spans.by_concept
     emissions, heads = np.empty(by_class.shape), np.empty(by_concept.shape)
     head_prior = np.empty(longest)
     for j in range(longest):
-        head_prior[j] = length_prior[j] * 0.5 ** max(FULL_HEAD_LENGTH - (j + 1), 0)
+        head_prior[j] = length_prior[j] * 0.5 ** max(settings.full_head_length - (j + 1), 0)
         for s in range(n_phones):
             for k in range(N_CLASSES):
                 emissions[s, j, k] = length_prior[j] * by_class[s, j, k]
 
-    weights = np.full(n_concepts, FLOOR / max(n_concepts, 1))
+    weights = np.full(n_concepts, settings.concept_floor / max(n_concepts, 1))
     for _ in range(MAX_PASSES):
         for s in range(n_phones):
             for j in range(longest):
@@ -127,18 +119,18 @@ def infer(spans: Spans, length_prior: np.ndarray, transitions: np.ndarray) -> Po
                 for c in range(n_concepts):
                     heads[s, j, c] *= share
                     uses[c] += heads[s, j, c]
-        if _reweight(weights, uses, spans.concept_totals) < WEIGHT_TOLERANCE:
+        if _reweight(weights, uses, spans.concept_totals, settings) < WEIGHT_TOLERANCE:
             break
     return Posterior(words, heads, links, log_weight)
 
 
 @njit(cache=True)
-def _reweight(weights: np.ndarray, uses: np.ndarray, concept_totals: np.ndarray) -> float:
+def _reweight(weights: np.ndarray, uses: np.ndarray, concept_totals: np.ndarray, settings: Settings) -> float:
     """Update `weights` in place, and return the largest relative change."""
     change = 0.0
     for c in range(len(weights)):
-        ceiling = CEILING / len(weights) / np.sqrt(1 + concept_totals[c])
-        weight = max(min(weights[c] / max(uses[c], TINY), ceiling), FLOOR / len(weights))
+        ceiling = settings.concept_ceiling / len(weights) / np.sqrt(1 + concept_totals[c])
+        weight = max(min(weights[c] / max(uses[c], TINY), ceiling), settings.concept_floor / len(weights))
         change = max(change, abs(weight / weights[c] - 1))
         weights[c] = weight
     return change

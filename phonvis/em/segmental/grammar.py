@@ -6,8 +6,8 @@ words lie between phrases. The grammar is head-final; a head-initial corpus is r
 
 import numpy as np
 
-from phonvis.nn.segmental.corpus import Corpus, Tokens
-from phonvis.nn.segmental.spelling import number_words
+from phonvis.em.segmental.spelling import number_words
+from phonvis.em.segmental.tokens import PackedPhones, Tokens
 
 HEAD = 0  # names one of the utterance's concepts
 NULL_HEAD = 1  # ends a phrase that has no concept
@@ -70,7 +70,7 @@ def seed_heads(tokens: Tokens) -> Tokens:
     return Tokens.join([tokens, tokens.as_class(HEAD)])
 
 
-def is_head_initial(corpus: Corpus, tokens: Tokens) -> bool:
+def is_head_initial(corpus: PackedPhones, tokens: Tokens) -> bool:
     """Whether utterances end in more frequent words than they start with.
 
     Openers are few and frequent and heads are many and rare, so openers lie on the frequent side.
@@ -80,7 +80,7 @@ def is_head_initial(corpus: Corpus, tokens: Tokens) -> bool:
     return bool(log_counts[tokens.phones_after(corpus) == 0].sum() > log_counts[tokens.start == 0].sum())
 
 
-def seed_phrases(corpus: Corpus, tokens: Tokens) -> Tokens:
+def seed_phrases(corpus: PackedPhones, tokens: Tokens) -> Tokens:
     """Start stage 3 from the edges of utterances, which are taken to be edges of phrases too.
 
     First words seed OPENER, later words up to the first head seed MODIFIER, and last words that name

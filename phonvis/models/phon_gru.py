@@ -1,18 +1,16 @@
-"""Phon GRU and Word GRU (Gelderloos and Chrupała 2016)."""
+"""Phon GRU (Gelderloos and Chrupała 2016)."""
 
 from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
-from phonvis.data.schema import Schema, Unit
+from phonvis.data.schema import Schema
 from phonvis.errors import checked
 from phonvis.models.grounding import Grounding
 from phonvis.nn.encoders import Cell, RecurrentEncoder
 
 
 class PhonGRU(Grounding):
-    unit: Unit = "phones"
-
     @checked("model")
     def __init__(
         self,
@@ -27,9 +25,8 @@ class PhonGRU(Grounding):
         **settings: Any,
     ) -> None:
         symbols = len(schema.vocabulary)
-        encoder = RecurrentEncoder(self.unit, symbols, hidden, layers, cell, residual, slope, clip)
+        encoder = RecurrentEncoder(schema.unit, symbols, hidden, layers, cell, residual, slope, clip)
         super().__init__(schema, encoder, **settings)
 
 
-class WordGRU(PhonGRU):
-    unit: Unit = "words"
+MODEL = PhonGRU

@@ -6,23 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Corpus(NamedTuple):
+class PackedPhones(NamedTuple):
     """Utterance u is `phones[offsets[u] : offsets[u + 1]]`."""
 
     phones: np.ndarray
     offsets: np.ndarray
 
     @classmethod
-    def pack(cls, utterances: Sequence[np.ndarray]) -> "Corpus":
+    def pack(cls, utterances: Sequence[np.ndarray]) -> "PackedPhones":
         phones = np.concatenate([np.zeros(0, np.int32), *utterances], dtype=np.int32)
         return cls(phones, np.cumsum([0, *map(len, utterances)]))
 
     def utterances(self) -> list[np.ndarray]:
         return [self.phones[start:end] for start, end in zip(self.offsets, self.offsets[1:], strict=False)]
 
-    def mirrored(self) -> "Corpus":
+    def mirrored(self) -> "PackedPhones":
         """The corpus with each utterance reversed."""
-        return Corpus.pack([phones[::-1] for phones in self.utterances()])
+        return PackedPhones.pack([phones[::-1] for phones in self.utterances()])
 
     def group_duplicates(self) -> tuple[dict[bytes, int], np.ndarray]:
         """Number the distinct phone strings. Returns the numbers by a string's bytes, and by utterance."""
@@ -58,14 +58,14 @@ class Tokens(NamedTuple):
     def as_class(self, word_class: int) -> "Tokens":
         return self._replace(word_class=np.full_like(self.word_class, word_class))
 
-    def positions(self, corpus: Corpus) -> np.ndarray:
+    def positions(self, corpus: PackedPhones) -> np.ndarray:
         """Where each token starts in `corpus.phones`."""
         return corpus.offsets[self.utterance] + self.start
 
-    def phones_after(self, corpus: Corpus) -> np.ndarray:
+    def phones_after(self, corpus: PackedPhones) -> np.ndarray:
         """How many phones of its utterance follow each token."""
         return np.diff(corpus.offsets)[self.utterance] - self.start - self.length
 
-    def mirrored(self, corpus: Corpus) -> "Tokens":
+    def mirrored(self, corpus: PackedPhones) -> "Tokens":
         """The same words in `corpus.mirrored()`."""
         return self._replace(start=self.phones_after(corpus))

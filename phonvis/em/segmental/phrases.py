@@ -5,65 +5,46 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import sparse
 
-from phonvis.nn.segmental import grammar
-from phonvis.nn.segmental.corpus import Corpus, Tokens
-from phonvis.nn.segmental.decoding import Alignment, decode
-from phonvis.nn.segmental.lattice import TINY, Posterior, infer, likely_tokens
-from phonvis.nn.segmental.lexicon import ANY_CONCEPT, Lexicon, Spans
+from phonvis.data.alignment import Alignment
+from phonvis.em.segmental import grammar
+from phonvis.em.segmental.decoding import decode
+from phonvis.em.segmental.lattice import TINY, Posterior, infer, likely_tokens
+from phonvis.em.segmental.lexicon import ANY_CONCEPT, Lexicon, Spans
+from phonvis.em.segmental.settings import Settings
+from phonvis.em.segmental.tokens import PackedPhones, Tokens
 
 # The number of steps after which heads, and then phrases, join the model.
 HEADS_FROM = 4
 PHRASES_FROM = 7
 # Less likely words are not counted. Higher values lose the long words in the first step.
 MIN_PROBABILITY = 0.01
-# Favours two words over one, against EM's drift towards joining frequent pairs. Words of one phone do not
-# get it, or the classes turn into consonants and vowels.
-WORD_BONUS = 1.5
 # Added to each likelihood ratio in `score`, so that one unmentioned concept cannot rule out an image.
 RATIO_FLOOR = 0.01
-# `Tokens.length` is an int8, and products of more scale factors than this could overflow.
-LONGEST_WORD_LIMIT = 20
 
 
-class SegmentalAligner:
+class PhraseModel:
     """A semi-Markov model of words and phrases, fitted to utterances and their sets of concepts.
 
     An utterance is an int array of one or more phones (ids from 0). Its concepts are an int array of distinct
     ids from 1, which may be empty.
-
-    Args:
-        max_word_length: The most phones in a word.
-        length_penalty: The counts of a word of n phones are damped by exp(-length_penalty * n^2). Raise it
-            for shorter words.
-        discount: Taken from each word's count, and given to unseen words.
-        max_steps: Fitting stops after this many steps at the latest.
-        tolerance: It stops earlier once the last stage's three latest objectives lie within this range.
     """
 
-    def __init__(
-        self,
-        max_word_length: int = 12,
-        length_penalty: float = 0.18,
-        discount: float = 2.5,
-        max_steps: int = 24,
-        tolerance: float = 5e-4,
-    ) -> None:
-        self.discount, self.max_steps, self.tolerance = discount, max_steps, tolerance
-        lengths = np.arange(1, max_word_length + 1)
-        self._damping = np.exp(-length_penalty * lengths**2.0)
-        self._length_prior = np.where(lengths > 1, WORD_BONUS, 1.0)
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        lengths = np.arange(1, settings.longest + 1)
+        self._damping = np.exp(-settings.length_penalty * lengths**2.0)
+        self._length_prior = np.where(lengths > 1, settings.word_bonus, 1.0)
 
         self.head_initial = False  # if so, everything below describes the reversed utterances
         self._objectives: list[float] = []
         self._transitions = grammar.word_transitions()
-        self._count(Corpus.pack([]), Tokens.join([]))
+        self._count(PackedPhones.pack([]), Tokens.join([]))
 
     @property
     def converged(self) -> bool:
         # Three values, not two: leave-one-out EM is not monotonic, and one flat step can be a turning point.
         recent = self._objectives[PHRASES_FROM:][-3:]
-        settled = len(recent) == 3 and max(recent) - min(recent) < self.tolerance
-        return settled or len(self._objectives) >= self.max_steps
+        return len(recent) == 3 and max(recent) - min(recent) < self.settings.tolerance
 
     def step(self, phones: Sequence[np.ndarray], concepts: Sequence[np.ndarray]) -> float:
         """One EM iteration. Returns the log weight of all paths per phone, each utterance left out in turn.
@@ -72,7 +53,7 @@ class SegmentalAligner:
         """
         if len(phones) == 0:
             raise ValueError("there are no utterances to fit")
-        corpus = Corpus.pack([self._orient(utterance) for utterance in phones])
+        corpus = PackedPhones.pack([self._orient(utterance) for utterance in phones])
         tokens, links, objective = self._expect(corpus, concepts)
         self._objectives.append(objective)
         self._transitions = grammar.reestimate(self._transitions, links)
@@ -92,7 +73,7 @@ class SegmentalAligner:
         alignments = []
         for utterance, its_concepts in zip(phones, concepts, strict=True):
             _, posterior = self._infer(self._orient(utterance), its_concepts)
-            alignments.append(decode(posterior, _ids(its_concepts), self.head_initial))
+            alignments.append(decode(posterior, self.head_initial))
         return alignments
 
     def score(self, phones: Sequence[np.ndarray], concept_sets: Sequence[np.ndarray]) -> np.ndarray:
@@ -121,18 +102,18 @@ class SegmentalAligner:
         }
 
     def load(self, state: Mapping[str, np.ndarray]) -> None:
-        """Take over the `state()` of an aligner with the same settings."""
+        """Take over the `state()` of a model with the same settings."""
         self.head_initial = bool(state["head_initial"])
         self._objectives = state["objectives"].tolist()
         self._transitions = np.array(state["transitions"])
         self._count(
-            Corpus(*(np.array(state[f"corpus_{name}"]) for name in Corpus._fields)),
+            PackedPhones(*(np.array(state[f"corpus_{name}"]) for name in PackedPhones._fields)),
             Tokens(*(np.array(state[f"token_{name}"]) for name in Tokens._fields)),
         )
 
-    def _count(self, corpus: Corpus, tokens: Tokens) -> None:
+    def _count(self, corpus: PackedPhones, tokens: Tokens) -> None:
         self._corpus, self._tokens = corpus, tokens
-        self._lexicon = Lexicon(corpus, tokens, self.discount, self._damping)
+        self._lexicon = Lexicon(corpus, tokens, self.settings.discount, self._damping)
 
     def _orient(self, phones: np.ndarray) -> np.ndarray:
         """The phones as the model reads them."""
@@ -145,9 +126,11 @@ class SegmentalAligner:
         spans = self._lexicon.read(phones, _ids(concepts))
         # With no counts yet, words of all lengths need their chance.
         prior = self._length_prior if self._objectives else np.ones_like(self._length_prior)
-        return spans, infer(spans, prior, self._transitions)
+        return spans, infer(spans, prior, self._transitions, self.settings)
 
-    def _expect(self, corpus: Corpus, concepts: Sequence[np.ndarray]) -> tuple[Tokens, np.ndarray, float]:
+    def _expect(
+        self, corpus: PackedPhones, concepts: Sequence[np.ndarray]
+    ) -> tuple[Tokens, np.ndarray, float]:
         """The E step: tokens, transition counts and the objective. Copies of an utterance share one vote."""
         _, groups = corpus.group_duplicates()
         votes = 1 / np.bincount(groups)[groups]

@@ -3,8 +3,8 @@
 import timm
 import torch
 
-from phonvis.data.backbone import pretrained
-from phonvis.data.features import ImageFeatures
+from phonvis.data.images.backbone import pretrained
+from phonvis.data.images.features import ImageFeatures
 from phonvis.errors import UserError
 
 MOST = 5

@@ -19,9 +19,9 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from phonvis.nn.segmental.corpus import Corpus, Tokens
-from phonvis.nn.segmental.grammar import HEAD, N_CLASSES
-from phonvis.nn.segmental.spelling import fit_bigrams, hash_table, number_words, read_spans
+from phonvis.em.segmental.grammar import HEAD, N_CLASSES
+from phonvis.em.segmental.spelling import fit_bigrams, hash_table, number_words, read_spans
+from phonvis.em.segmental.tokens import PackedPhones, Tokens
 
 POOL = N_CLASSES
 # Concept c is context CONCEPTS + c. NULL's id is free, so it stands for the heads of all concepts together.
@@ -54,7 +54,7 @@ class Table(NamedTuple):
 class Lexicon:
     """The M step for emissions. Reading edits the counts and restores them, so it is not thread-safe."""
 
-    def __init__(self, corpus: Corpus, tokens: Tokens, discount: float, damping: np.ndarray) -> None:
+    def __init__(self, corpus: PackedPhones, tokens: Tokens, discount: float, damping: np.ndarray) -> None:
         """`damping[j]` is for words of j + 1 phones, and no word is longer than it allows for."""
         self._damping = damping
         self._keys, words = number_words(corpus, tokens)

@@ -12,7 +12,7 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from phonemizer.separator import Separator
 
 from phonvis.data.cache import cached, digest
-from phonvis.data.corpus import Words, parse
+from phonvis.data.segments import Words, parse
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 

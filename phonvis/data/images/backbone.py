@@ -13,9 +13,8 @@ import torch
 from PIL import Image
 
 from phonvis.data.cache import cache_folder, digest, file_digests, locked
-from phonvis.data.features import ImageFeatures
-from phonvis.data.pictures import check_sizes, read_picture
-from phonvis.device import best_device
+from phonvis.data.images.features import ImageFeatures
+from phonvis.data.images.pictures import check_sizes, read_picture
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 from phonvis.quiet import quiet
@@ -41,11 +40,11 @@ def pretrained(name: str, **options: int) -> torch.nn.Module:
 class Backbone:
     """A pretrained network that sees the whole image, squashed to a square."""
 
-    def __init__(self, name: str, size: int | None) -> None:
+    def __init__(self, name: str, size: int | None, device: str = "cpu") -> None:
         if ":" not in name and not timm.is_model(name):
             advice = suggest(name, timm.list_pretrained())
             raise UserError(f"data.backbone={name} is not a timm model. {advice}")
-        self.name, self.size = name, size
+        self.name, self.size, self.device = name, size, device
 
     @property
     def weights(self) -> object:
@@ -57,7 +56,7 @@ class Backbone:
 
     @cached_property
     def network(self) -> torch.nn.Module:
-        return pretrained(self.name, num_classes=0).to(best_device()).to(memory_format=torch.channels_last)
+        return pretrained(self.name, num_classes=0).to(self.device).to(memory_format=torch.channels_last)
 
     @cached_property
     def config(self) -> dict:

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from phonvis.nn.segmental.corpus import Corpus, Tokens
+from phonvis.em.segmental.tokens import PackedPhones, Tokens
 
 # 2^64 over the golden ratio, as a signed integer: multiplying by it spreads keys over all 64 bits.
 KEY_MULTIPLIER = -7046029254386353131
@@ -27,7 +27,7 @@ def _keys(phones: np.ndarray, positions: np.ndarray, lengths: np.ndarray) -> np.
     return keys
 
 
-def number_words(corpus: Corpus, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+def number_words(corpus: PackedPhones, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     """Returns the key of each distinct word, and each token's index into those keys."""
     return np.unique(_keys(corpus.phones, tokens.positions(corpus), tokens.length), return_inverse=True)
 
@@ -64,7 +64,7 @@ def _add_bigrams(
         counts[previous, -1] += weights[i]
 
 
-def fit_bigrams(corpus: Corpus, tokens: Tokens, weights: np.ndarray) -> np.ndarray:
+def fit_bigrams(corpus: PackedPhones, tokens: Tokens, weights: np.ndarray) -> np.ndarray:
     """P(next phone | phone) within words, shape (V + 2, V + 2) for phone ids below V.
 
     Index -2 stands for any larger id, and index -1 for the edge of the word.

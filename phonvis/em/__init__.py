@@ -1,0 +1,1 @@
+"""The counting models, in numpy and numba."""

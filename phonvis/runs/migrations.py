@@ -1,0 +1,55 @@
+"""Bringing the files of an earlier format up to the present one, in memory. Each keeps its figures."""
+
+from typing import Any
+
+FORMAT = 2
+
+# Format 1 had no such keys. Its text is read by the rules of its time, which are the ones its model knows.
+FORMAT_1_DATA = {"boundaries": "hidden", "fraction": 1.0, "noise": 0.0, "rules": 1}
+FORMAT_1_MODELS = {
+    "segmental": {
+        "word_bonus": 1.5,
+        "concept_floor": 0.15,
+        "concept_ceiling": 9.0,
+        "full_head_length": 4,
+        "tolerance": 5e-4,
+    }
+}
+FORMAT_1_SEGMENTAL_ITERATIONS = 24
+
+
+def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
+    """A run's config.yaml."""
+    if config["run"].get("format", 1) == 1:
+        _migrate_settings(config)
+        trainer = config["trainer"]
+        if (
+            config["model"]["name"] == "segmental"
+            and not 0 < trainer["max_epochs"] < FORMAT_1_SEGMENTAL_ITERATIONS
+        ):
+            trainer["max_epochs"] = FORMAT_1_SEGMENTAL_ITERATIONS
+        config["run"]["format"] = FORMAT
+    return config
+
+
+def migrate_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
+    """All that a .ckpt holds."""
+    metadata = content["phonvis"]
+    if metadata["format"] == 1:
+        _migrate_settings(metadata)
+        schema, state = metadata["schema"], content["state_dict"]
+        schema["transcriber"] = {
+            "language": schema.pop("language"),
+            "inventory": schema.pop("inventory"),
+            "rules": 1,
+        }
+        # Of format 1's encoders, only the lattice took anything from the data before training.
+        metadata["initial_state"] = {key: state[key] for key in state if key.startswith("encoder.lattice.")}
+        metadata["format"] = FORMAT
+    return content
+
+
+def _migrate_settings(settings: dict[str, Any]) -> None:
+    """The `model` and `data` sections, which a config and a checkpoint both have."""
+    settings["data"] = settings["data"] | FORMAT_1_DATA
+    settings["model"] = settings["model"] | FORMAT_1_MODELS.get(settings["model"]["name"], {})
