@@ -18,7 +18,7 @@ from phonvis.runs.history import read_history
 from phonvis.tasks.settings import compose
 from phonvis.tasks.train import prepare
 
-GROUNDING = ["phon_gru", "word_gru", "word_sum", "phon_contrastive"]
+GROUNDING = ["phon_gru", "phon_transformer", "word_gru", "word_sum", "phon_contrastive"]
 
 
 def built(model, **settings):
@@ -48,6 +48,7 @@ def test_each_model_learns_a_toy_language(model, loss):
         *((model, {}) for model in GROUNDING),
         ("phon_gru", {"model__cell": "gru"}),
         ("word_gru", {"model__cell": "lstm"}),
+        ("phon_transformer", {"model__causal": False}),
     ],
 )
 def test_a_captions_output_does_not_depend_on_its_batch(model, settings):
