@@ -86,7 +86,7 @@ def test_a_changed_npz_of_the_same_size_is_read_again():
         assert read_npz(Path("f.npz"))[["a.png"]].item() == value
 
 
-def test_extractionhas_epochs_left_after_a_kill_in_the_middle_of_a_write(seen, monkeypatch):
+def test_extraction_goes_on_after_a_kill_in_the_middle_of_a_write(seen, monkeypatch):
     monkeypatch.setattr(module, "BATCH", 2)
     files = pictures(4)
     whole = extract(files, BACKBONE)[list(files)]
@@ -159,3 +159,38 @@ def test_exif_turns_a_picture_upright():
 def test_weights_that_cannot_be_had_are_never_replaced_by_random_ones():
     with pytest.raises(UserError, match="cannot get its pretrained weights"):
         extract(pictures(1), Backbone("resnet18.no_such_weights", 32))
+
+
+def saved_transformer():
+    """A small vision transformer for 160 pixels, with patches of 16."""
+    Path("vit").mkdir()
+    timm.models._hub.save_for_hf(timm.create_model("test_vit"), "vit", safe_serialization=True)
+    return "local-dir:vit"
+
+
+@pytest.mark.parametrize("size", [64, 160])
+def test_a_vision_transformer_takes_other_sizes_as_timm_would_build_it(size):
+    name = saved_transformer()
+    pixels = np.random.default_rng(0).integers(0, 255, (size, size, 3), np.uint8)
+    Image.fromarray(pixels).save("a.png")
+    network = timm.create_model(name, pretrained=True, img_size=size, num_classes=0).eval()
+    config = timm.data.resolve_model_data_config(network)
+    scaled = (torch.tensor(pixels) / 255 - torch.tensor(config["mean"])) / torch.tensor(config["std"])
+    found = extract({"a": Path("a.png")}, Backbone(name, size))[["a"]]
+    torch.testing.assert_close(found, network(scaled.permute(2, 0, 1)[None]), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "cause"),
+    [
+        ("test_vit", 100, "patches of 16 pixels"),
+        ("levit_128s", 96, "224 pixels only"),
+        ("densenet121", 8, "cannot take that size"),
+    ],
+)
+def test_a_size_that_the_network_cannot_take_is_refused(monkeypatch, name, size, cause):
+    monkeypatch.setattr(
+        module, "pretrained", lambda name, **options: timm.create_model(name, **options).eval()
+    )
+    with pytest.raises(UserError, match=f"data.image_size={size}: .*{cause}"):
+        extract(pictures(1), Backbone(name, size))

@@ -79,7 +79,8 @@ class Block(nn.Module):
         )
         # Padding follows a row's tokens, so the causal mask already hides it from them.
         mask = None if self.causal else real[:, None, None, :]
-        mixed = scaled_dot_product_attention(queries, keys, values, mask, is_causal=self.causal)
+        with torch.autocast("cpu", enabled=False):  # A CPU's attention is slower in 16 bits than in 32.
+            mixed = scaled_dot_product_attention(queries, keys, values, mask, is_causal=self.causal)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, _places(real))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -56,14 +57,35 @@ class Backbone:
 
     @cached_property
     def network(self) -> torch.nn.Module:
-        return pretrained(self.name, num_classes=0).to(self.device).to(memory_format=torch.channels_last)
+        network = pretrained(self.name, num_classes=0)
+        if self.size:
+            self._resize(network, self.size)
+        return network.to(self.device).to(memory_format=torch.channels_last)
 
     @cached_property
     def config(self) -> dict:
-        config = timm.data.resolve_model_data_config(self.network)
-        if self.size and self.network.pretrained_cfg.get("fixed_input_size"):  # type: ignore[operator, union-attr]
-            raise UserError(f"{self.name} takes one size of image only. Add data.image_size=null.")
-        return config
+        return timm.data.resolve_model_data_config(self.network)
+
+    def _resize(self, network: Any, size: int) -> None:
+        """Make the network take this size, or refuse it. timm resamples position embeddings for it."""
+        native, setting = network.pretrained_cfg["input_size"][-1], f"data.image_size={size}: {self.name}"
+        if size == native:
+            return
+        resampled = network.pretrained_cfg.get("fixed_input_size")
+        if resampled and not hasattr(network, "set_input_size"):
+            raise UserError(f"{setting} takes images of {native} pixels only. Add data.image_size=null.")
+        patch = getattr(network.patch_embed, "patch_size", [1])[0] if resampled else 1
+        if size % patch:  # It would drop the image's right and bottom edges.
+            raise UserError(f"{setting} cuts images into patches of {patch} pixels. Give a multiple of that.")
+        try:
+            with torch.no_grad(), torch.random.fork_rng(devices=[]):
+                if resampled:
+                    network.set_input_size(img_size=(size, size))
+                network(torch.zeros(1, 3, size, size))
+        except (RuntimeError, AssertionError, ValueError):  # Each family of networks objects in its own way.
+            raise UserError(
+                f"{setting} cannot take that size. Try one nearer to its own, {native}."
+            ) from None
 
     def read(self, path: Path) -> np.ndarray | None:
         """Height × width × RGB, or None for a file that is no image."""
