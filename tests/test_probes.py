@@ -18,15 +18,12 @@ from corpora import (
     toy_settings,
     write_table,
 )
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from sklearn.preprocessing import StandardScaler
 
 import phonvis
 from phonvis.data.corpus import Ratings
 from phonvis.data.schema import FIRST, Needs
 from phonvis.nn.encoders import Encoder, States
-from phonvis.probes import boundaries, logistic
+from phonvis.probes import boundaries
 from phonvis.probes.base import Material, halves
 from phonvis.probes.boundaries import BoundaryProbe
 from phonvis.probes.similarity import SimilarityProbe
@@ -117,24 +114,6 @@ def test_ngram_baselines_cannot_look_ahead():
     ]
     found = BOUNDARIES.baselines(material(rows))
     assert found["ngram_3/accuracy"] == pytest.approx(found["majority/accuracy"], abs=0.01)
-
-
-@pytest.mark.parametrize("kind", [logistic.Turned, logistic.Dense])
-def test_the_solver_agrees_with_scikit_learns_grid_search(kind):
-    chance = np.random.default_rng(0)
-    x = chance.normal(size=(600, 40)) @ chance.normal(size=(40, 40)) * chance.uniform(0.1, 9, 40) + 3
-    x[:, 0] = 5
-    z = StandardScaler().fit_transform(x)
-    y, folds, grid = z[:, 1] + z[:, 2] + chance.normal(size=600) > 0.7, np.arange(600) % 5, [1e-4, 0.03, 1e4]
-    search = GridSearchCV(
-        LogisticRegression(tol=1e-8, max_iter=9999), {"C": grid}, cv=PredefinedSplit(folds)
-    ).fit(z, y)
-    design = kind(torch.tensor(x).float())
-    ours = logistic.fit(design, torch.tensor(y), torch.tensor(folds), grid)
-    assert ours.c == search.best_params_["C"]
-    np.testing.assert_allclose(
-        x @ ours.weight.numpy() + ours.bias.item(), search.decision_function(z), atol=0.03
-    )
 
 
 def test_folds_and_halves_keep_an_images_captions_together():

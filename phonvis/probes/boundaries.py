@@ -1,10 +1,9 @@
 """Can a linear classifier tell from a phone's state that it ends a word?"""
 
-import logging
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -13,19 +12,17 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.model_selection import GroupKFold
 from torch import Tensor
 
-from phonvis.data.cache import cached, digest
 from phonvis.data.schema import PAD
 from phonvis.data.subset import Subset
 from phonvis.errors import checked
 from phonvis.metrics.bootstrap import ratio
 from phonvis.nn.encoders import Encoder
-from phonvis.probes import logistic
+from phonvis.probes import logistic, ngrams
 from phonvis.probes.base import Findings, Material, Probe, Unsupported, batch_states
 from phonvis.progress import progress
 
-log = logging.getLogger(__name__)
-
-LEAST_PHONES, LEAST_GROUPS = 200, 10
+LEAST_PHONES = 200
+LEAST_GROUPS = 10
 STATES_AT_ONCE = 1 << 29  # Numbers. If the layers together have more, they are fitted one after another.
 QUICK_C = 0.1
 EXAMPLES = 12
@@ -116,8 +113,10 @@ class BoundaryProbe(Probe):
         fit, test, findings = Phones(material.fit), Phones(material.test), Findings()
         if fit.enough and test.enough:
             findings.add("majority", _score(np.full(len(test.ends), fit.ends.mean() > 0.5), test))
+            folds = self.split(fit)
             for n in self.ngrams:
-                findings.add(f"ngram_{n}", _score(self._predict_by_ngrams(fit, test, n), test))
+                predicted = ngrams.predict(fit.window(n), fit.ends, folds, test.window(n), self.grid)
+                findings.add(f"ngram_{n}", _score(predicted, test))
         return findings.figures
 
     def split(self, phones: Phones) -> np.ndarray:
@@ -154,31 +153,6 @@ class BoundaryProbe(Probe):
                     advance(1)
         return classifiers
 
-    def _predict_by_ngrams(self, fit: Phones, test: Phones, n: int) -> np.ndarray:
-        """From every k-gram among the last n phones, tagged with its offset. Runs on one corpus share it."""
-        known, asked = np.column_stack([fit.window(n), fit.ends, self.split(fit)]), test.window(n)
-
-        def write(path: Path) -> None:
-            cases, weights = np.unique(known, axis=0, return_counts=True)
-            windows, columns, size = np.concatenate([cases[:, :n], asked]), [], 0
-            for start in range(n):
-                grams = np.zeros(len(windows), np.int64)
-                for column in windows.T[start:]:
-                    grams = np.unique(grams * (windows.max() + 1) + column, return_inverse=True)[1]
-                    columns.append(size + grams)
-                    size += int(grams.max()) + 1
-            active, counts = torch.from_numpy(np.stack(columns, 1)), torch.from_numpy(weights).float()
-            ends, folds = torch.from_numpy(cases[:, n:].T.copy())
-            design = logistic.Indicators(active[: len(cases)], size, counts)
-            weight, bias, _ = logistic.fit(design, ends > 0, folds, self.grid, counts)
-            np.save(path, (weight[active[len(cases) :]].sum(1) + bias > 0).numpy())
-
-        return np.load(
-            cached(
-                f"ngrams/{digest([n, self.grid, known.tobytes().hex(), asked.tobytes().hex()])}.npy", write
-            )
-        )
-
 
 def _control_labels(fit: Phones, test: Phones) -> tuple[np.ndarray, np.ndarray]:
     """Hewitt and Liang's control: a random label for each pair of phones, as often true as a boundary is."""
@@ -200,17 +174,17 @@ def _score(predicted: np.ndarray, test: Phones, intervals: bool = True) -> dict[
 
 
 def _examples(test: Phones, probabilities: Tensor) -> list[dict]:
-    return [
-        {
-            "text": u.source.text,
-            "phones": u.phones,
-            "word_ends": u.true_ends(),
-            "probabilities": probabilities[:, start : start + len(u.phones)]
-            .double()
-            .round(decimals=2)
-            .tolist(),
-        }
-        for u, start in list(zip(test.utterances, test.starts, strict=True))[
-            :: -(-len(test.rows) // EXAMPLES)
-        ]
-    ]
+    """Evenly spaced rows, with each layer's probability of a boundary after each phone."""
+    examples = []
+    for row in range(0, len(test.rows), math.ceil(len(test.rows) / EXAMPLES)):
+        utterance, start = test.utterances[row], test.starts[row]
+        own = probabilities[:, start : start + len(utterance.phones)]
+        examples.append(
+            {
+                "text": utterance.source.text,
+                "phones": utterance.phones,
+                "word_ends": utterance.true_ends(),
+                "probabilities": own.double().round(decimals=2).tolist(),
+            }
+        )
+    return examples

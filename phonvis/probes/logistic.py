@@ -5,18 +5,22 @@ column of one weight matrix, so one pass over the data serves them all.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+from phonvis.errors import UserError
 from phonvis.nn.product import times
 
 ROWS_AT_ONCE = 4096
 CURVATURE = 0.1  # A typical p(1 − p). It only shapes the search, and not the optimum.
 LEAST_CURVATURE = 1e-3  # Likewise. It is far above the rounding errors of a covariance matrix.
-ITERATIONS = 100  # As in scikit-learn.
+ITERATIONS = 1000  # Of one search. Few need 100.
+SEARCHES = 3  # Each goes on from where the one before it stopped short.
+# The most that a column's mean loss may lie above its least, going by its gradient. Flickr8k's are near 1e-5.
+GAP = 1e-4
 
 Map = Callable[[Tensor], Tensor]
 
@@ -64,6 +68,8 @@ class Dense(Design):
         # Added up as they come: a list of small sums would pin each chunk's freed memory in the heap.
         zero = features.new_zeros(features.shape[1], dtype=torch.float64)
         self.mean = (sum((x.double().sum(0) for x in self.chunks), zero) / len(features)).float()
+        if not self.mean.isfinite().all():
+            raise UserError("The encoder's states are not finite, so no classifier can be fitted to them.")
         squares = sum((x.sub_(self.mean).square().sum(0) for x in self.chunks), zero)
         sd = (squares / len(features)).sqrt().float()
         self.scale = torch.where(sd > 1e-6 * self.mean.abs(), 1 / sd, 0)
@@ -180,12 +186,27 @@ def _solve(
         point.grad = torch.column_stack([from_weights(d_weight), d_bias * bias_unit])
         return loss.item()
 
-    torch.optim.LBFGS(
-        [point],
-        max_iter=ITERATIONS,
-        tolerance_grad=1e-4,
-        tolerance_change=1e-6 * len(cs),
-        history_size=10,
-        line_search_fn="strong_wolfe",
-    ).step(objective)
+    _minimise(objective, point, cs)
     return reached()
+
+
+def _minimise(objective: Callable[[], float], point: Tensor, cs: Tensor) -> None:
+    """Move `point` to the optimum, or refuse. L-BFGS stops in the same way whether or not it got there."""
+    for number in range(SEARCHES):
+        search = torch.optim.LBFGS(
+            [point],
+            max_iter=ITERATIONS,
+            tolerance_grad=1e-4,
+            tolerance_change=1e-6 * len(cs) / 100**number,
+            history_size=10,
+            line_search_fn="strong_wolfe",
+        )
+        search.step(objective)
+        objective()  # The last gradient may be that of a step that the search did not take.
+        gaps = cast(Tensor, point.grad).square().sum(1) / 2  # The curvature is about 1 in all directions.
+        if gaps.max() <= GAP:
+            return
+    raise UserError(
+        f"The probe's classifier did not converge with C={cs[gaps.argmax()]:g}, so it gives no figure. "
+        "Try lower values in probes.boundaries.grid."
+    )
