@@ -6,6 +6,7 @@ from typing import Any
 PATH_KEYS = (
     *("checkpoint", "input", "output", "output_dir", "resume", "similarity", "gallery", "soft", "pharaoh"),
     *("data.path", "data.images", "data.features", "data.inventory", "data.wordnet", "data.lists"),
+    *("words", "data.known"),
 )
 
 
@@ -20,3 +21,5 @@ def make_absolute(config: dict[str, Any]) -> None:
         holder = config[section] if section else config
         if isinstance(holder.get(name), str | Path):
             holder[name] = str(absolute(holder[name]))
+        elif isinstance(holder.get(name), list):
+            holder[name] = [str(absolute(str(path))) for path in holder[name]]

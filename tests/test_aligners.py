@@ -12,11 +12,10 @@ from corpora import NOUNS, SCENES, read_table, results, toy_rows, toy_settings, 
 
 import phonvis
 from phonvis.data.batching import Rows
-from phonvis.data.utterance import Input, Source, Utterance
+from phonvis.data.utterance import Input
 from phonvis.models.aligner import Alignment
 from phonvis.models.nmt import _slots
 from phonvis.nn.attention import Attention
-from phonvis.tasks.lexicon import lexicon
 
 NMT = ["nmt_time", "nmt_concept"]
 ALIGNERS = ["smt", *NMT, "segmental"]
@@ -155,31 +154,6 @@ def test_nmt_concept_cannot_copy_its_query():
     train("nmt_concept", rows=rows, epochs=6)
     network = phonvis.load("run", "cpu").model
     assert network.validate(as_rows(network, [("a", name) for name in NOUNS]))["loss"] > math.log(len(NOUNS))
-
-
-def test_the_lexicons_confidence_on_the_example_in_the_docs():
-    pairs = [
-        ("mbwa", "dog", "1111"),
-        ("mbwa", "dog", "1111"),
-        ("nambwa", "dog", "001111"),
-        ("umbwa", "rain", "00000"),
-        ("so", "dog", "00"),
-    ]
-    utterances = [
-        Utterance(str(n), Source(""), input=Input(tuple(phones), concepts=(concept,)))
-        for n, (phones, concept, _) in enumerate(pairs)
-    ]
-    alignments = [Alignment.by_runs(np.eye(2)[list(map(int, labels))]) for _, _, labels in pairs]
-    assert lexicon(utterances, alignments) == [
-        {
-            "concept": "dog",
-            "phones": "m b w a",
-            "count": 3,
-            "confidence": round(2 * 2 / (3 + 3 + 8), 4),
-            "example_id": "0",
-            "example": "m b w a",
-        }
-    ]
 
 
 def test_alignments_keep_every_row_and_column_and_partial_gold_is_counted(caplog):

@@ -6,6 +6,7 @@ language: en-gb  # An eSpeak voice, or letters.
 inventory: null  # With letters: a file that lists the phones of several letters.
 concepts: annotated  # For aligners. Or imagenet, from the backbone's classifier; or none, to only segment.
 boundaries: hidden  # They only score. With given, an aligner's fitted rows keep those that they have.
+known: null  # A table of word and gloss, or a run's table with your corrections; or [several, files].
 fit_on: train  # train, train_val or all.
 fraction: 1.0  # The share of the training images or utterances that is kept.
 noise: 0.0  # The share of the input's phones that is changed, dropped or added.

@@ -27,19 +27,21 @@ def run(job: Job) -> None:
         job.path("pharaoh"),
         job.config["layer"],
     )
-    outputs = [path for path in (output, soft, pharaoh) if path]
+    words = job.path("words")
+    outputs = [path for path in (output, words, soft, pharaoh) if path]
     files = [path.resolve() for path in (source, trained.saved.path, gallery, *outputs) if path]
     corpus = [
         Path(place).resolve()
-        for key, place in trained.saved.metadata.data.items()
-        if place and f"data.{key}" in PATH_KEYS
+        for key, places in trained.saved.metadata.data.items()
+        if places and f"data.{key}" in PATH_KEYS
+        for place in (places if isinstance(places, list) else [places])
     ]
     own = [trained.saved.folder.path.resolve() / name for name in RUN_FILES if trained.saved.folder.started]
     if len(set(files)) < len(files) or {path.resolve() for path in outputs} & {*corpus, *own}:
         raise UserError("An output would overwrite an input, another output or a file of the run. Rename it.")
     aligns = isinstance(trained.model, Aligner) and layer is None
-    if (soft or pharaoh) and not aligns:
-        raise UserError("soft= and pharaoh= are for an aligner's alignments. Leave them out.")
+    if (words or soft or pharaoh) and not aligns:
+        raise UserError("words=, soft= and pharaoh= are for an aligner's alignments. Leave them out.")
     if gallery and (aligns or layer is not None):
         raise UserError("gallery= ranks images with a grounding model, and does not go with layer=.")
     if (output.suffix == ".npz") == bool(aligns or gallery):
@@ -51,7 +53,7 @@ def run(job: Job) -> None:
         raise UserError(f"output={output} is to hold {advice}.")
     data = predict.read_input(trained, source, job.config["data"], aligns)
     if aligns and isinstance(trained.model, Aligner):
-        predict.write_alignments(trained.model, data, output, soft, pharaoh)
+        predict.write_alignments(trained.model, data, output, words, soft, pharaoh)
     elif gallery:
         predict.write_matches(trained, data.subset(*SPLITS), gallery, job.config["top"], output)
     else:

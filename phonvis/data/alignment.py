@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phonvis.data.segments import run_ends
+
+
+class Gloss(NamedTuple):
+    """What one word itself means."""
+
+    concept: str | None  # One of its utterance's, or else a gloss that the user gave. None is NULL.
+    probability: float  # The model's own, which is not calibrated.
+    listed: bool = False  # Whether the user gave it for the word in general,
+    corrected: bool = False  # or for this very place.
 
 
 @dataclass
@@ -15,8 +25,9 @@ class Alignment:
     probabilities: np.ndarray  # phones × columns; each row sums to 1.
     labels: np.ndarray  # A column for each phone.
     word_ends: Sequence[int]  # The offset just past each word's last phone.
-    naming: np.ndarray  # For each phone, whether its word names the concept, and so enters the lexicon.
+    naming: np.ndarray  # For each phone, whether its word names the concept, and is not just in its phrase.
     evidence: np.ndarray  # phones × columns: what ROC curves put a threshold on.
+    glosses: Sequence[Gloss] = ()  # For each word. `Aligner.find_words` adds them.
 
     @classmethod
     def by_runs(cls, probabilities: np.ndarray, evidence: np.ndarray | None = None) -> "Alignment":

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from phonvis.data.images.features import ImageFeatures
-from phonvis.data.schema import END, PAD, Schema, tokens_of
+from phonvis.data.schema import END, PAD, UNK, Schema, tokens_of
 from phonvis.data.utterance import Input
 
 
@@ -76,6 +76,12 @@ class Rows:
     def concepts(self) -> list[np.ndarray]:
         encode, none = self.schema.concepts.encode, np.empty(0, np.int32)
         return [np.array(encode(row.concepts), np.int32) if row.concepts else none for row in self.inputs]
+
+    @cached_property
+    def known_words(self) -> list[np.ndarray]:
+        """The ids of each word that the user vouches for, unless it has a phone that the model lacks."""
+        words = [self.schema.vocabulary.encode(word.phones) for word in self.schema.known if word.vouched]
+        return [np.array(ids, np.int32) for ids in words if UNK not in ids]
 
     @cached_property
     def groups(self) -> list[str]:

@@ -17,6 +17,8 @@ from phonvis.data.corpus import SPLITS, Corpus
 from phonvis.data.delimited import read_text
 from phonvis.data.images import folders
 from phonvis.data.images.features import ImageFeatures, read_npz
+from phonvis.data.known import KnownWord
+from phonvis.data.known_tables import Teacher
 from phonvis.data.noise import Noise
 from phonvis.data.schema import Needs, Schema, count_tokens
 from phonvis.data.subset import Subset
@@ -49,6 +51,7 @@ class Dataset:
         inventory: Path | None,
         concepts: Literal["annotated", "imagenet", "none"],
         boundaries: Literal["hidden", "given"],
+        known: Path | list[Path] | None,
         fit_on: Literal["train", "train_val", "all"],
         fraction: Annotated[float, Field(gt=0, le=1)],
         noise: Annotated[float, Field(ge=0, le=1)],
@@ -64,6 +67,8 @@ class Dataset:
         self.transcriber = Transcriber(language, listed, rules)
         self.concept_source, self.boundaries, self.noise = concepts, boundaries, noise
         self.fitted_splits, self.fraction, self.batch_size = FITTED[fit_on], fraction, batch_size
+        self.known_files = [known] if isinstance(known, Path) else known or []
+        self.known: tuple[KnownWord, ...] = ()
         self.features: ImageFeatures | None = None
         self._drawn: list[str] = []
         self._unfitted: set[str] = set()  # The ids of rows that `fraction` keeps from the model.
@@ -106,6 +111,8 @@ class Dataset:
                 )
         elif needs.concepts:
             self._replace_concepts()
+        if self.known_files:
+            self._teach()
         for note in corpus.notes:
             log.info(note)
 
@@ -117,6 +124,7 @@ class Dataset:
             if not own or utterance.split in self._drawn:
                 utterance.split = "train" if own else "test"
             utterance.input.word_ends = None  # No row of it is fitted, so none is given its boundaries.
+            utterance.input.ends_corrected, utterance.input.corrections = False, ()
         self._subsets.clear()
         if not own:
             log.info("Since it is only scored, all its rows are test rows.")
@@ -161,6 +169,7 @@ class Dataset:
             espeak=self.transcriber.espeak_version,
             feature_size=features.size if features else 0,
             backbone=features.backbone if features else None,
+            known=self.known,
         )
 
     def bind(self, schema: Schema) -> None:
@@ -193,6 +202,9 @@ class Dataset:
         if self.transcriber.rules > 1:
             orders = digest(u.input.translation for u in utterances if u.input.translation)
             parts.append(digest([orders, self.noise, self.fraction, self.boundaries]))
+        if self.known_files:
+            taught = ((u.input.ends_corrected and u.input.word_ends, u.input.corrections) for u in utterances)
+            parts.append(digest([self.known, digest(taught)]))
         return digest(parts)
 
     def _check(self, needs: Needs) -> None:
@@ -222,6 +234,19 @@ class Dataset:
             raise UserError("data.noise changes phones, and this model reads words. Leave it out.")
         if self.boundaries == "given" and not needs.takes_boundaries:
             raise UserError("data.boundaries=given: this model has no use for them. Leave it out.")
+        if self.known_files and not needs.takes_known:
+            raise UserError("data.known: this model has no use for it. Leave it out, or try model=segmental.")
+
+    def _teach(self) -> None:
+        teacher = Teacher(self.corpus.utterances, self.fitted_utterances(), self.transcriber)
+        for path in self.known_files:
+            teacher.read(path)
+        self.known = tuple(teacher.words[phones] for phones in sorted(teacher.words))
+        if self.known or teacher.corrected:
+            self.corpus.notes.append(
+                f"The model is given {sum(word.vouched for word in self.known):,} known words and "
+                f"corrections to {len(teacher.corrected):,} rows, which help its scores."
+            )
 
     def _draw_splits(self, needs: Needs) -> None:
         present = {u.split for u in self.corpus.utterances}

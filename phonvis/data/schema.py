@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Literal
 
+from phonvis.data.known import KnownWord
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Input
 
@@ -23,6 +24,7 @@ class Needs:
     splits: tuple[str, ...] = ()  # Besides train.
     works_alone: bool = False  # Whether an aligner finds words even with no concepts.
     takes_boundaries: bool = False  # Whether it can use those of data.boundaries=given.
+    takes_known: bool = False  # Whether it can use data.known.
 
 
 class Vocabulary:
@@ -49,6 +51,7 @@ class Schema:
     espeak: str | None = None
     feature_size: int = 0
     backbone: str | None = None
+    known: tuple[KnownWord, ...] = ()
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

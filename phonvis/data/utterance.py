@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from phonvis.data.known import Correction
 from phonvis.data.segments import Words, cut, join, spell
 
 NULL = "NULL"  # The label of phones that belong to no concept.
@@ -29,6 +30,8 @@ class Input:
     phones: tuple[str, ...] = ()
     words: tuple[str, ...] | None = None  # Only for a model that reads words.
     word_ends: tuple[int, ...] | None = None  # Only those that the user chose to give.
+    ends_corrected: bool = False  # Whether those come from data.known, and not from the corpus.
+    corrections: tuple[Correction, ...] = ()  # Single words of it that data.known gives.
     concepts: tuple[str, ...] | None = None  # A set, sorted so that its order tells nothing.
     translation: tuple[str, ...] | None = None  # Where the concepts are its words: the same, in its order.
     image: str | None = None

@@ -1,22 +1,31 @@
 """Models that give each phone to one of its utterance's concepts, or to NULL."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from phonvis.data.alignment import Alignment
+from phonvis.data.alignment import Alignment, Gloss
 from phonvis.data.batching import Rows
 from phonvis.data.schema import Needs, Schema
+from phonvis.data.segments import cut, spans
+from phonvis.data.utterance import NULL, Input
+from phonvis.em.glossing.bitext import Sentence
+from phonvis.em.glossing.glosser import Glosser
+from phonvis.em.glossing.listed import gloss, listed_concepts
 from phonvis.models.base import Model
+
+log = logging.getLogger(__name__)
 
 
 class Aligner(Model):
-    """Metrics, figures, lexicons and `predict` use only `align` and `score`."""
+    """A subclass gives `align` and `score`. Metrics, lexicons and `predict` are built on those alone."""
 
-    needs = Needs(concepts=True)
+    needs = Needs(concepts=True, takes_boundaries=True)
     scored_by = ("discovery", "concept_retrieval")
 
     def align(self, rows: Rows) -> list[Alignment]:
@@ -25,6 +34,24 @@ class Aligner(Model):
     def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
         """rows × sets: how well each set of concept ids suits each utterance, the higher the better."""
         raise NotImplementedError
+
+    @property
+    def glosser(self) -> Glosser | None:
+        """With none, a word's concept is read off the labels of its phones."""
+        return None
+
+    def find_words(self, rows: Rows) -> list[Alignment]:
+        """`align`, with all that the user gave of each row kept, and with each word's own concept."""
+        found = self.align(rows)
+        cuts = [_kept_ends(row, alignment) for row, alignment in zip(rows.inputs, found, strict=True)]
+        if self.glosser:
+            glosses = gloss(self.glosser, list(map(_sentence, rows.inputs, cuts)), rows.schema.known)
+        else:
+            glosses = list(map(_glosses_by_labels, rows.inputs, found, cuts))
+        return [
+            replace(alignment, word_ends=ends, glosses=_corrected(row, ends, of_row))
+            for row, alignment, ends, of_row in zip(rows.inputs, found, cuts, glosses, strict=True)
+        ]
 
 
 class EMAligner(Aligner):
@@ -51,3 +78,85 @@ class EMAligner(Aligner):
         self.record({"train/log_likelihood_per_phone": self.iterate(rows) / sum(map(len, rows.phones))})
         self.optimizers().step()  # type: ignore[union-attr]  # Lightning's stand-in, which counts the step.
         self.trainer.should_stop |= bool(self.converged)
+
+
+class WordAligner(EMAligner):
+    """It finds whole words. A glosser, fitted after its last epoch, gives each of them its own concept."""
+
+    needs = Needs(concepts=True, works_alone=True, takes_boundaries=True, takes_known=True)
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.glossing = GlosserState()
+
+    @property
+    def glosser(self) -> Glosser | None:
+        return self.glossing.glosser
+
+    def fit_glosser(self, rows: Rows) -> None:
+        sentences = []
+        if any(row.concepts for row in rows.inputs) or rows.schema.known:
+            cuts = map(_kept_ends, rows.inputs, self.align(rows))
+            sentences = list(map(_sentence, rows.inputs, cuts))
+        self.glossing.glosser = glosser = Glosser.fit(sentences, listed_concepts(rows.schema.known))
+        if language := glosser.lemmatise.language:
+            log.info(f"The concepts are read as words of the language '{language}', and grouped by lemma.")
+
+    def training_step(self, rows: Rows) -> None:
+        self.glossing.glosser = None  # That of a resumed run is for words that are about to change.
+        super().training_step(rows)
+        self._fitted_rows = rows
+
+    def on_train_epoch_end(self) -> None:
+        if self.trainer.should_stop or self.current_epoch + 1 == self.trainer.max_epochs:
+            self.fit_glosser(self._fitted_rows)
+
+
+class GlosserState(torch.nn.Module):
+    """Takes a glosser into the checkpoint, as tensors and plain values."""
+
+    glosser: Glosser | None = None
+
+    def get_extra_state(self) -> dict[str, Any] | None:
+        if self.glosser is None:
+            return None
+        state = self.glosser.state()
+        return {key: torch.tensor(v) if isinstance(v, np.ndarray) else v for key, v in state.items()}
+
+    def set_extra_state(self, state: dict[str, Any] | None) -> None:
+        self.glosser = None
+        if state is not None:
+            arrays = {key: v.cpu().numpy() for key, v in state.items() if isinstance(v, Tensor)}
+            self.glosser = Glosser.from_state(state | arrays)
+
+
+def _kept_ends(row: Input, alignment: Alignment) -> list[int]:
+    """The user's boundaries, or else the model's. In either case, each corrected word is whole."""
+    ends = {int(end) for end in row.word_ends or alignment.word_ends}
+    for start, end, _ in row.corrections:
+        ends = (ends - set(range(start, end))) | {start, end}
+    return sorted(ends - {0})
+
+
+def _sentence(row: Input, ends: Sequence[int]) -> Sentence:
+    return Sentence(cut(row.phones, ends), row.translation or row.concepts or (), bool(row.translation))
+
+
+def _glosses_by_labels(row: Input, alignment: Alignment, ends: Sequence[int]) -> list[Gloss]:
+    names, own_words = (None, *(row.concepts or ())), set(spans(alignment.word_ends))
+    glosses = []
+    for start, end in spans(ends):
+        probabilities = alignment.probabilities[start:end].mean(0)
+        if (start, end) not in own_words:
+            column = int(probabilities.argmax())
+        else:
+            column = int(alignment.labels[start]) if alignment.naming[start] else 0
+        glosses.append(Gloss(names[column], float(probabilities[column])))
+    return glosses
+
+
+def _corrected(row: Input, ends: Sequence[int], glosses: list[Gloss]) -> list[Gloss]:
+    for _, end, text in row.corrections:
+        if text is not None:
+            glosses[ends.index(end)] = Gloss(None if text == NULL else text, 1.0, corrected=True)
+    return glosses

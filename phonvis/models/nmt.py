@@ -28,7 +28,7 @@ MASKED = -1e9  # Finite, so that a softmax over padding alone gives no NaN.
 
 
 class NMT(GradientModel, Aligner):
-    needs = Needs(concepts=True, splits=("val",))
+    needs = Needs(concepts=True, takes_boundaries=True, splits=("val",))
     picks_by = (("val/loss", "min"),)
     encoder: BiLSTMEncoder
     lowest_loss: Tensor

@@ -10,16 +10,14 @@ from torch import Tensor
 
 from phonvis.data.alignment import Alignment
 from phonvis.data.batching import Rows
-from phonvis.data.schema import UNK, Needs, Schema
+from phonvis.data.schema import UNK, Schema
 from phonvis.em.segmental.phrases import PhraseModel
 from phonvis.em.segmental.settings import LONGEST_WORD_LIMIT, Settings
 from phonvis.errors import checked
-from phonvis.models.aligner import EMAligner
+from phonvis.models.aligner import WordAligner
 
 
-class Segmental(EMAligner):
-    needs = Needs(concepts=True, works_alone=True)
-
+class Segmental(WordAligner):
     @checked("model")
     def __init__(
         self,

@@ -10,15 +10,18 @@ from phonvis.report.tables import Table
 from phonvis.runs.folder import RunFolder
 
 LEXICON = Layout(dict.fromkeys(("concept", "phones", "count", "confidence", "example"), ()), [["concept"]])
+SHOWN = ("concept", "headword", "count", "confidence", "forms", "translations", "example")
 MOST_ENTRIES = 5000
 
 
 def lexicon_table(folder: RunFolder) -> Table:
     path = folder.path / "lexicon.tsv"
-    rows = islice(read_rows(path, LEXICON), MOST_ENTRIES + 1) if path.is_file() else ()
-    cells = [[row.cells[name] for name in LEXICON.names] for row in rows]
-    notes = [f"These are the {MOST_ENTRIES:,} most confident entries. lexicon.tsv has them all."]
-    return Table("Lexicon", list(LEXICON.names), cells[:MOST_ENTRIES], notes * (len(cells) > MOST_ENTRIES))
+    rows = list(islice(read_rows(path, LEXICON), MOST_ENTRIES + 1)) if path.is_file() else []
+    has_headwords = bool(rows) and set(SHOWN) <= rows[0].cells.keys()  # A lexicon of format 1 has none.
+    header = list(SHOWN if has_headwords else LEXICON.names)
+    cells = [[row.cells.get(name, "") for name in header] for row in rows[:MOST_ENTRIES]]
+    note = f"These are the {MOST_ENTRIES:,} most confident entries. lexicon.tsv has them all."
+    return Table("Lexicon", header, cells, [note] if len(rows) > MOST_ENTRIES else [])
 
 
 def example_tables(folder: RunFolder) -> list[Table]:

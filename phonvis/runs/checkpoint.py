@@ -17,6 +17,7 @@ from torch import Tensor
 
 from phonvis import models
 from phonvis.data.cache import digest
+from phonvis.data.known import KnownWord
 from phonvis.data.schema import Needs, Schema
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Utterance
@@ -96,6 +97,7 @@ def load(path: Path) -> Checkpoint:
     content = read(path)
     fields = {name: value for name, value in content["phonvis"].items() if name != "format"}
     schema = fields["schema"]
+    schema["known"] = tuple(map(KnownWord.from_plain, schema["known"]))
     fields["schema"] = Schema(**schema | {"transcriber": Transcriber(**schema["transcriber"])})
     metadata = Metadata(**fields)
     with undrawn():

@@ -15,7 +15,15 @@ from phonvis.errors import UserError
 from phonvis.files import discard_scratch, write_json, write_text
 from phonvis.runs.migrations import migrate_config
 
-RUN_FILES = ("config.yaml", "results.json", "metrics.csv", "alignments.tsv", "lexicon.tsv", "checkpoints")
+RUN_FILES = (
+    "config.yaml",
+    "results.json",
+    "metrics.csv",
+    "alignments.tsv",
+    "words.tsv",
+    "lexicon.tsv",
+    "checkpoints",
+)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 FORMAT = 2
 
 # Format 1 had no such keys. Its text is read by the rules of its time, which are the ones its model knows.
-FORMAT_1_DATA = {"boundaries": "hidden", "fraction": 1.0, "noise": 0.0, "rules": 1}
+FORMAT_1_DATA = {"boundaries": "hidden", "known": None, "fraction": 1.0, "noise": 0.0, "rules": 1}
 FORMAT_1_MODELS = {
     "segmental": {
         "word_bonus": 1.5,
@@ -43,6 +43,9 @@ def migrate_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
             "inventory": schema.pop("inventory"),
             "rules": 1,
         }
+        schema["known"] = ()
+        if metadata["model"]["name"] == "segmental":
+            state["glossing._extra_state"] = None
         # Of format 1's encoders, only the lattice took anything from the data before training.
         metadata["initial_state"] = {key: state[key] for key in state if key.startswith("encoder.lattice.")}
         metadata["format"] = FORMAT

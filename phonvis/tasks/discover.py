@@ -8,18 +8,23 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import auc, roc_curve
 
+from phonvis.data import known_checksums as checksums
 from phonvis.data.corpus import SPLITS
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Schema
 from phonvis.data.segments import run_ends, spans, spell
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Utterance
+from phonvis.em.glossing.lemmas import Lemmas
+from phonvis.lexicon import confidence
+from phonvis.lexicon.entries import entries_of
+from phonvis.lexicon.table import LEXICON_COLUMNS, lexicon_table
+from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
 from phonvis.metrics import intervals
 from phonvis.metrics.discovery import Discovery
 from phonvis.metrics.segmentation import Segmentation
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.models.base import Outcome
-from phonvis.tasks.lexicon import COLUMNS, lexicon
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +37,7 @@ Aligned = Sequence[tuple[Utterance, Alignment]]
 
 def discover(model: Aligner, data: Dataset) -> Outcome:
     subset = data.subset(*SPLITS)
-    alignments = model.align(subset.rows)
+    alignments = model.find_words(subset.rows)
     aligned = list(zip(subset.utterances, alignments, strict=True))
     outcome = Outcome(details={"alignments": _examples(aligned), "lengths": _lengths(aligned)})
     with_gold = [(u, a) for u, a in aligned if u.reference.gold]
@@ -43,16 +48,27 @@ def discover(model: Aligner, data: Dataset) -> Outcome:
     if with_gold:
         outcome.add(_score_labels(with_gold, subset.schema))
         outcome.details["roc"] = _roc(with_gold)
-    hidden = [(u, a) for u, a in with_words if u.input.word_ends is None]
+    hidden = [(u, a) for u, a in with_words if u.input.word_ends is None and not u.input.corrections]
     if len(hidden) < len(with_words):
-        log.info(
-            f"{len(with_words) - len(hidden):,} rows were given their boundaries, so those are not scored."
-        )
+        log.info(f"{len(with_words) - len(hidden):,} rows were given boundaries, so theirs are not scored.")
     if hidden:
         outcome.add(_score_words(hidden, subset.schema))
     outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()
-    outcome.tables["lexicon"] = lexicon(subset.utterances, alignments), COLUMNS
+    words, calibration = words_of(aligned, data.transcriber), calibration_of(model)
+    entries = entries_of(words, lemmas_of(model, subset.utterances), subset.schema.known)
+    outcome.tables["words"] = word_table(words, calibration), WORD_COLUMNS
+    outcome.tables["lexicon"] = lexicon_table(entries, words, calibration), LEXICON_COLUMNS
     return outcome
+
+
+def calibration_of(model: Aligner) -> confidence.Calibration:
+    return confidence.GLOSSER if model.glosser else confidence.LABELS
+
+
+def lemmas_of(model: Aligner, utterances: Sequence[Utterance]) -> Lemmas:
+    if model.glosser:
+        return model.glosser.lemmatise
+    return Lemmas.of(concept for u in utterances for concept in u.input.concepts or ())
 
 
 def label_names(utterance: Utterance, columns: np.ndarray) -> list[str]:
@@ -61,7 +77,7 @@ def label_names(utterance: Utterance, columns: np.ndarray) -> list[str]:
 
 
 def alignment_table(utterances: Sequence[Utterance], aligned: Aligned) -> list[dict[str, Any]]:
-    """Each utterance's own columns and the model's two. Those that were not aligned have no phones."""
+    """Each utterance's own columns and the model's. Those that were not aligned have no phones."""
     found = {u.id: alignment for u, alignment in aligned}
     table = []
     for u in utterances:
@@ -75,6 +91,10 @@ def alignment_table(utterances: Sequence[Utterance], aligned: Aligned) -> list[d
         alignment = found.get(u.id)
         row["predicted"] = " ".join(label_names(u, alignment.labels)) if alignment else ""
         row["segmented"] = spell(u.phones, alignment.word_ends) if alignment else ""
+        # With no checksum, a row counts as the user's own when the table is given to the next run.
+        row[checksums.ALIGNMENTS_COLUMN] = (
+            "" if u.input.ends_corrected else checksums.checksum(row["segmented"])
+        )
         table.append(row)
     return table
 
@@ -83,7 +103,11 @@ def _score_words(aligned: Aligned, schema: Schema) -> Outcome:
     outcome, utterances = Outcome(), [u for u, _ in aligned]
     found = [intervals.words(u.phones, a.word_ends, u.time) for u, a in aligned]
     due = [intervals.words(u.reference.phones, u.reference.word_ends or ()) for u in utterances]
+    known = {word.phones for word in schema.known if word.vouched}
     for split, part in _parts(utterances):
+        if known:
+            listed = [word in known for index in part for word in utterances[index].reference.words()]
+            outcome.figures[f"{split}/segmentation/known_share"] = sum(listed) / len(listed)
         metric = Segmentation()
         metric.update([found[index] for index in part], [due[index] for index in part])
         outcome.add(Outcome({**metric.compute(), "utterances": len(part)}), f"{split}/segmentation/")

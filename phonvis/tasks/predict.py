@@ -14,9 +14,10 @@ from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Utterance
 from phonvis.errors import UserError
 from phonvis.files import replacing, write_text
+from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.tasks.compatible import check_symbols
-from phonvis.tasks.discover import Aligned, alignment_table
+from phonvis.tasks.discover import Aligned, alignment_table, calibration_of
 from phonvis.tasks.reopen import inherited, load_data
 from phonvis.tasks.trained import Trained
 
@@ -30,10 +31,17 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns:
         "images": None,
         "features": None,
         "inventory": None,
+        "known": None,  # The model remembers its words.
         "fraction": 1.0,
         "noise": 0.0,
         **changes,
     }
+    if settings["known"]:
+        raise UserError(
+            "data.known: a saved model has the words that it was trained with. Train again to add more."
+        )
+    if settings["boundaries"] == "given":
+        settings["fit_on"] = "all"  # So that each row keeps those that it has, whatever its split.
     if settings["concepts"] != "imagenet":
         settings["backbone"] = None
     data = load_data(
@@ -46,11 +54,15 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns:
 
 
 def write_alignments(
-    model: Aligner, data: Dataset, output: Path, soft: Path | None, pharaoh: Path | None
+    model: Aligner, data: Dataset, output: Path, words: Path | None, soft: Path | None, pharaoh: Path | None
 ) -> None:
     subset = data.subset(*SPLITS)
-    aligned = list(zip(subset.utterances, model.align(subset.rows), strict=True))
+    aligned = list(zip(subset.utterances, model.find_words(subset.rows), strict=True))
     write_rows(output, alignment_table(data.corpus.utterances, aligned))
+    if words:
+        write_rows(
+            words, word_table(words_of(aligned, data.transcriber), calibration_of(model)), WORD_COLUMNS
+        )
     if soft:
         write_cells(soft, _soft_rows(aligned))
     if pharaoh:

@@ -44,6 +44,7 @@ class Aligned:
     words: list[tuple[str, ...]]
     columns: tuple[str, ...]  # NULL, then the concepts in sorted order.
     probabilities: np.ndarray  # phones × columns
+    glosses: list[str]  # For each word, its own concept or NULL.
 
 
 class Trained:
@@ -97,8 +98,9 @@ class Trained:
                 cut(u.phones, a.word_ends),
                 (NULL, *(u.input.concepts or ())),
                 a.probabilities,
+                [gloss.concept or NULL for gloss in a.glosses],
             )
-            for u, a in zip(subset.utterances, model.align(subset.rows), strict=True)
+            for u, a in zip(subset.utterances, model.find_words(subset.rows), strict=True)
         ]
 
     def segment(self, texts: Texts | None = None, **given: Any) -> list[list[tuple[str, ...]]]:

@@ -1,0 +1,1 @@
+"""The words that an aligner found, and the lexicon as a view of them."""

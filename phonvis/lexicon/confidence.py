@@ -1,0 +1,43 @@
+"""From evidence to a chance of being right, by logistic regression.
+
+`python -m benchmarks.glossing calibrate` fits the weights, and docs/metrics.md says what counts as right.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from phonvis.data.alignment import Gloss
+
+MOST_CONFIDENT = 0.99  # Only what the user gave has more.
+SUREST = 1e-3  # A model's probabilities count as no nearer than this to 0 and 1.
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Each has an intercept, and then a weight for each piece of evidence."""
+
+    gloss: Sequence[float]  # That one word's concept is right.
+    meaning: Sequence[float]  # That an entry's concept is right, if its headword is a word.
+    whole: Sequence[float]  # That a headword that the model cut is a word.
+
+    def of_glosses(self, glosses: Sequence[Gloss]) -> list[float]:
+        """No reference says which words have no concept, so NULL keeps the model's own probability."""
+        probabilities = np.array([gloss.probability for gloss in glosses])
+        calibrated = chances(self.gloss, log_odds(probabilities)[:, None])
+        guessed = np.array([gloss.concept is not None and not gloss.listed for gloss in glosses], bool)
+        return np.minimum(np.where(guessed, calibrated, probabilities), MOST_CONFIDENT).tolist()
+
+
+def chances(weights: Sequence[float], evidence: np.ndarray) -> np.ndarray:
+    return expit(weights[0] + evidence @ np.array(weights[1:]))
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return logit(np.clip(probabilities, SUREST, 1 - SUREST))
+
+
+GLOSSER = Calibration(gloss=(1, 0.3), meaning=(0, 0.3, 1, 0, 0), whole=(0, 1, 0, 0, 0, 0, 0, 0))
+LABELS = GLOSSER

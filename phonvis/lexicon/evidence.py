@@ -1,0 +1,118 @@
+"""What speaks for an entry: for its concept, and for its headword's being a word. It needs no reference."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from phonvis.data.known_spelling import Form
+from phonvis.data.utterance import NULL
+from phonvis.lexicon.confidence import MOST_CONFIDENT, Calibration, chances, log_odds
+from phonvis.lexicon.entries import Entry
+from phonvis.lexicon.words import Word
+
+MEANING_EVIDENCE = 4
+WHOLE_EVIDENCE = 7
+
+
+def confidences(entries: Sequence[Entry], words: Sequence[Word], calibration: Calibration) -> list[float]:
+    """For each entry, the chance that its headword is a word and has that concept."""
+    meaning = chances(calibration.meaning, meaning_evidence(entries, words))
+    meaning[[entry.concept == NULL for entry in entries]] = 0
+    meaning[[entry.known_gloss for entry in entries]] = 1
+    whole, doubtful = np.ones(len(entries)), np.flatnonzero(cut_by_model(entries, words)).tolist()
+    whole[doubtful] = chances(calibration.whole, whole_evidence([entries[i] for i in doubtful], words))
+    most = [1 if entry.known_word and entry.known_gloss else MOST_CONFIDENT for entry in entries]
+    return np.minimum(meaning * whole, most).tolist()
+
+
+def cut_by_model(entries: Sequence[Entry], words: Sequence[Word]) -> list[bool]:
+    """For each entry, whether only the model says that its headword is a word."""
+    given = {word.phones for word in words if word.given}
+    return [not entry.known_word and entry.phones not in given for entry in entries]
+
+
+def meaning_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarray:
+    """entries × MEANING_EVIDENCE. An utterance that is repeated counts once."""
+    of_form = Counter(word.phones for word in _distinct(words))
+    of_concept = Counter[str]()
+    for entry in entries:
+        of_concept[entry.concept] += len(_distinct(entry.words))
+    evidence = np.zeros((len(entries), MEANING_EVIDENCE))
+    for row, entry in zip(evidence, entries, strict=True):
+        if own := _distinct(entry.words):
+            row[:] = (
+                log_odds(np.array([word.gloss.probability for word in own])).mean(),
+                np.log(len(own)),
+                np.log(len(own) / sum(of_form[form] for form in entry.forms)),
+                np.log(len(own) / of_concept[entry.concept]),
+            )
+    return evidence
+
+
+def whole_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarray:
+    """entries × WHOLE_EVIDENCE.
+
+    An utterance's edges are certain boundaries. So a form that never opens one may be a suffix, and then the
+    word before it may be only a stem.
+    """
+    evidence = np.zeros((len(entries), WHOLE_EVIDENCE))
+    if not entries:
+        return evidence
+    words = _distinct(words)
+    counts = Counter(word.phones for word in words)
+    opening = Counter(word.phones for word in words if word.start == 0)
+    closing = Counter(word.phones for word in words if word.end == len(word.utterance.phones))
+    usual = max(opening.total(), 1) / len(words)
+
+    def at_edge(form: Form, edge: Counter[Form]) -> float:
+        """How readily the form stands at that edge, as a log ratio to the average form, and at most 0."""
+        return min(0.0, np.log((edge[form] + 1) / (usual * counts[form] + 1)))
+
+    starts, ends = dict.fromkeys(counts, -np.inf), dict.fromkeys(counts, -np.inf)
+    opens, closes = ({form: at_edge(form, edge) for form in counts} for edge in (opening, closing))
+    for before, word, after in zip([None, *words], words, [*words[1:], None], strict=False):
+        first, last = word.start == 0, word.end == len(word.utterance.phones)
+        starts[word.phones] = max(starts[word.phones], 0 if first or not before else closes[before.phones])
+        ends[word.phones] = max(ends[word.phones], 0 if last or not after else opens[after.phones])
+
+    occurrences = _occurrences({entry.phones for entry in entries}, {word.utterance.phones for word in words})
+    usual_length = np.mean([len(word.phones) for word in words])
+    for row, entry in zip(evidence, entries, strict=True):
+        form = entry.phones
+        length = np.log(len(form) / usual_length)
+        row[:] = (
+            np.log(max(counts[form], 1)),
+            np.log(min(1, max(counts[form], 1) / occurrences[form])),
+            length,
+            length**2,
+            starts.get(form, 0),
+            ends.get(form, 0),
+            bool(opening[form]) + bool(closing[form]),
+        )
+    return evidence
+
+
+def _distinct(words: Iterable[Word]) -> list[Word]:
+    """Those of the first of any utterances that have the same phones."""
+    first: dict[Form, str] = {}
+    return [w for w in words if first.setdefault(w.utterance.phones, w.utterance.id) == w.utterance.id]
+
+
+def _occurrences(forms: Collection[Form], utterances: Collection[Form]) -> Counter[Form]:
+    """How often each form is in the utterances, cut there or not."""
+    trie: dict[Any, Any] = {}
+    for form in forms:
+        node = trie
+        for phone in form:
+            node = node.setdefault(phone, {})
+        node[None] = form
+    counts: Counter[Form] = Counter()
+    for phones in utterances:
+        found, nodes = [], []  # type: ignore[var-annotated]
+        for phone in phones:
+            nodes = [node[phone] for node in (*nodes, trie) if phone in node]
+            found += [node[None] for node in nodes if None in node]
+        counts.update(found)
+    return counts

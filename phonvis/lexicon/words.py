@@ -1,0 +1,85 @@
+"""The one table of words, which every aligner gives and everything else here is a view of."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import regex
+
+from phonvis.data import known_checksums as checksums
+from phonvis.data.alignment import Alignment, Gloss
+from phonvis.data.known_spelling import Form, written_word
+from phonvis.data.segments import spans
+from phonvis.data.text.transcriber import Transcriber
+from phonvis.data.utterance import NULL, Utterance
+from phonvis.lexicon.confidence import Calibration
+
+WORD_COLUMNS = ("id", "from", "to", "start", "end", "word", "concept", "confidence")
+APOSTROPHES = str.maketrans("’ʼ", "''")
+LETTER = regex.compile(r"\w")
+
+
+@dataclass(slots=True)
+class Word:
+    """One word of one utterance."""
+
+    utterance: Utterance
+    alignment: Alignment
+    start: int  # Offsets in the utterance's phones.
+    end: int
+    phones: Form
+    spelling: str
+    gloss: Gloss
+
+    @property
+    def given(self) -> bool:
+        """Whether the user gave its boundaries."""
+        row = self.utterance.input
+        return row.word_ends is not None or any(self.start == start for start, _, _ in row.corrections)
+
+    @property
+    def written_concept(self) -> str:
+        """As the utterance's translation has it, capitals included."""
+        concept = self.gloss.concept
+        if concept is None or concept not in (self.utterance.input.translation or ()):
+            return concept or NULL
+        translation, folded = _folded(self.utterance.source.translation or "")
+        at = folded.find(concept)
+        while at >= 0 and not _stands_alone(folded, at, at + len(concept)):
+            at = folded.find(concept, at + 1)
+        return translation[at : at + len(concept)] if at >= 0 else concept
+
+
+def words_of(aligned: Sequence[tuple[Utterance, Alignment]], transcriber: Transcriber) -> list[Word]:
+    """The words of alignments from `Aligner.find_words`, in order."""
+    transcriber.locate([utterance for utterance, _ in aligned])
+    return [
+        Word(u, alignment, start, end, u.phones[start:end], written_word(u, start, end), gloss)
+        for u, alignment in aligned
+        for (start, end), gloss in zip(spans(alignment.word_ends), alignment.glosses, strict=True)
+    ]
+
+
+def word_table(words: Sequence[Word], calibration: Calibration) -> list[dict[str, Any]]:
+    """The rows of words.tsv. Only a word that the user corrected in that very place has a confidence of 1."""
+    table = []
+    for word, chance in zip(words, calibration.of_glosses([word.gloss for word in words]), strict=True):
+        concept = word.written_concept
+        confidence = 1 if word.gloss.corrected else checksums.signed(chance, word.spelling, concept)
+        cells = (word.utterance.id, word.start, word.end, None, None, word.spelling, concept, confidence)
+        table.append(dict(zip(WORD_COLUMNS, cells, strict=True)))
+    return table
+
+
+@lru_cache(maxsize=1024)
+def _folded(translation: str) -> tuple[str, str]:
+    """The translation, and the same in the manner of concepts, letter for letter."""
+    composed = unicodedata.normalize("NFC", translation)
+    return composed, composed.replace("İ", "i").lower().translate(APOSTROPHES)
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    opens = start == 0 or not LETTER.match(text, start - 1)
+    return opens and (text[end - 1] == "'" or not LETTER.match(text, end))
