@@ -1,6 +1,6 @@
 """From evidence to a chance of being right, by logistic regression.
 
-`python -m benchmarks.glossing calibrate` fits the weights, and docs/metrics.md says what counts as right.
+`python -m benchmarks.calibrate` fits the weights, and docs/metrics.md says what counts as right.
 """
 
 from collections.abc import Sequence
@@ -39,5 +39,9 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return logit(np.clip(probabilities, SUREST, 1 - SUREST))
 
 
-GLOSSER = Calibration(gloss=(1, 0.3), meaning=(0, 0.3, 1, 0, 0), whole=(0, 1, 0, 0, 0, 0, 0, 0))
+GLOSSER = Calibration(
+    gloss=(0.36, 0.42),
+    meaning=(0.92, 0.2, 0.13, 1.3, 0.13),
+    whole=(0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63),
+)
 LABELS = GLOSSER
