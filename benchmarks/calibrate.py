@@ -16,7 +16,7 @@ from benchmarks.glossing import band_table, by_band, corpus_of
 from phonvis.cli import console
 from phonvis.data.corpus import SPLITS
 from phonvis.lexicon import evidence
-from phonvis.lexicon.confidence import Calibration, log_odds
+from phonvis.lexicon.confidence import Calibration, gloss_evidence
 from phonvis.lexicon.entries import entries_of
 from phonvis.lexicon.words import words_of
 from phonvis.report.tables import Table
@@ -45,7 +45,7 @@ class Judged:
         right = np.array(self.verdicts, bool)
         whole = np.array([entry.phones in judge.due for entry in self.entries])
         doubtful = np.array(evidence.cut_by_model(self.entries, self.words))
-        odds = log_odds(np.array([word.gloss.probability for word in self.words]))[:, None]
+        odds = gloss_evidence([word.gloss for word in self.words], [word.given for word in self.words])
         judged_words = np.array([verdict is not None for verdict in self.word_verdicts])
         self.examples: dict[str, Examples] = {
             "gloss": (odds[judged_words], np.array(self.word_verdicts, bool)[judged_words]),
@@ -81,7 +81,9 @@ def left_out(runs: Sequence[Judged]) -> Iterator[Table]:
         entries.append(
             [run.name, *by_band(evidence.confidences(run.entries, run.words, calibration), run.verdicts)]
         )
-        chances = calibration.of_glosses([word.gloss for word in run.words])
+        chances = calibration.of_glosses(
+            [word.gloss for word in run.words], [word.given for word in run.words]
+        )
         words.append([run.name, *by_band(chances, run.word_verdicts)])
     yield band_table("entries", entries)
     yield band_table("words' concepts", words)

@@ -23,12 +23,18 @@ class Calibration:
     meaning: Sequence[float]  # That an entry's concept is right, if its headword is a word.
     whole: Sequence[float]  # That a headword that the model cut is a word.
 
-    def of_glosses(self, glosses: Sequence[Gloss]) -> list[float]:
+    def of_glosses(self, glosses: Sequence[Gloss], given: Sequence[bool]) -> list[float]:
         """No reference says which words have no concept, so NULL keeps the model's own probability."""
         probabilities = np.array([gloss.probability for gloss in glosses])
-        calibrated = chances(self.gloss, log_odds(probabilities)[:, None])
+        calibrated = chances(self.gloss, gloss_evidence(glosses, given))
         guessed = np.array([gloss.concept is not None and not gloss.listed for gloss in glosses], bool)
         return np.minimum(np.where(guessed, calibrated, probabilities), MOST_CONFIDENT).tolist()
+
+
+def gloss_evidence(glosses: Sequence[Gloss], given: Sequence[bool]) -> np.ndarray:
+    """words × 3. A word whose boundaries were `given` is right more often at the same probability."""
+    odds = log_odds(np.array([gloss.probability for gloss in glosses]))
+    return np.column_stack([odds, given, odds * given])
 
 
 def chances(weights: Sequence[float], evidence: np.ndarray) -> np.ndarray:
@@ -40,7 +46,7 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 GLOSSER = Calibration(
-    gloss=(0.36, 0.42),
+    gloss=(0.36, 0.42, 0, 0),
     meaning=(0.92, 0.2, 0.13, 1.3, 0.13),
     whole=(0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63),
 )

@@ -7,7 +7,7 @@ from phonvis.data.known_spelling import Form
 
 SHORTEST_STEM = 2
 LONGEST_STEM = 6  # Longer ones are found by their first phones, and then grown.
-LEAST_SPECIFICITY = 0.2
+LEAST_SPECIFICITY = 0.1
 
 
 class Stems:
@@ -27,22 +27,24 @@ class Stems:
                 members.setdefault(piece, []).append(form)
         shared = [piece for piece in members if len(members[piece]) > 1]
         shared.sort(key=lambda piece: (-(len(members[piece]) ** 2) / self.counts[piece], -len(piece), piece))
-        left, groups = dict.fromkeys(forms), dict[Form, list[Form]]()
+        stem_of: dict[Form, Form] = {}
+        groups: dict[Form, list[Form]] = {}
         for piece in shared:
             specificity = len(members[piece]) / self.counts[piece]
-            group = [form for form in members[piece] if form in left and _is_stem(piece, form, specificity)]
-            # It may be the true stem of an earlier group, which took a phone of an affix along.
-            longer = [stem for stem in groups if find(piece, stem) >= 0 and len(stem) == len(piece) + 1]
-            if len(piece) == SHORTEST_STEM and specificity < LEAST_SPECIFICITY:
-                longer = []
-            if len(group) + len(longer) > 1:
-                for form in group:
-                    del left[form]
-                groups[piece] = group + [form for stem in longer for form in groups.pop(stem)]
+            fitting = [form for form in members[piece] if _is_stem(piece, form, specificity)]
+            new = [form for form in fitting if form not in stem_of]
+            # A piece that most forms of an earlier group have is another cut of the same stem.
+            earlier = Counter(stem_of[form] for form in fitting if form in stem_of)
+            same = [stem for stem, count in earlier.items() if 2 * count > len(groups[stem])]
+            if same or len(new) > 1:
+                stem = same[0] if same else piece
+                groups.setdefault(stem, []).extend(new)
+                stem_of |= dict.fromkeys(new, stem)
         for piece, group in groups.items():
-            yield _grown(piece, group), group
-        for form in left:
-            yield form, [form]
+            yield _grown(piece, [form for form in group if find(piece, form) >= 0]), group
+        for form in forms:
+            if form not in stem_of:
+                yield form, [form]
 
 
 def find(piece: Form, form: Form) -> int:
@@ -52,7 +54,7 @@ def find(piece: Form, form: Form) -> int:
 
 def _is_stem(piece: Form, form: Form, specificity: float) -> bool:
     """It is typical of the meaning, or is most of the form. Two phones must be both, or be a form."""
-    typical, most = specificity >= LEAST_SPECIFICITY, 2 * len(piece) >= len(form)
+    typical, most = specificity >= LEAST_SPECIFICITY, 2 * len(piece) > len(form)
     return (typical or most) if len(piece) > SHORTEST_STEM else (typical and most) or piece == form
 
 

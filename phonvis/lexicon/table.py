@@ -45,9 +45,10 @@ def _row(entry: Entry, confidence: float) -> dict[str, Any]:
     }
     if words:
         example = min(entry.forms[entry.phones] or words, key=_worth_as_example)
-        stem = example.start + find(entry.stem, example.phones)
-        spelled = written_word(example.utterance, stem, stem + len(entry.stem))
-        row["stem"] = spelled.lower() if spelled.lower() in entry.headword else spelled
+        if entry.stem != entry.phones and (at := find(entry.stem, example.phones)) >= 0:
+            start = example.start + at
+            spelled = written_word(example.utterance, start, start + len(entry.stem))
+            row["stem"] = spelled.lower() if spelled.lower() in entry.headword else spelled
         row["example_id"] = example.utterance.id
         row["example"] = spell(example.utterance.phones, example.alignment.word_ends)
     row[checksums.LEXICON_COLUMN] = checksums.checksum(*(row[name] for name in checksums.LEXICON_CHECKED))

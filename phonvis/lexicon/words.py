@@ -65,7 +65,8 @@ def words_of(aligned: Sequence[tuple[Utterance, Alignment]], transcriber: Transc
 def word_table(words: Sequence[Word], calibration: Calibration) -> list[dict[str, Any]]:
     """The rows of words.tsv. Only a word that the user corrected in that very place has a confidence of 1."""
     table = []
-    for word, chance in zip(words, calibration.of_glosses([word.gloss for word in words]), strict=True):
+    chances = calibration.of_glosses([word.gloss for word in words], [word.given for word in words])
+    for word, chance in zip(words, chances, strict=True):
         concept = word.written_concept
         confidence = 1 if word.gloss.corrected else checksums.signed(chance, word.spelling, concept)
         cells = (word.utterance.id, word.start, word.end, None, None, word.spelling, concept, confidence)

@@ -93,6 +93,14 @@ class WordAligner(EMAligner):
     def glosser(self) -> Glosser | None:
         return self.glossing.glosser
 
+    def find_words(self, rows: Rows) -> list[Alignment]:
+        if self.glosser is None:
+            log.info(
+                "This checkpoint has no glosser, as it is of format 1 or not a run's last. "
+                "So only the head of each phrase has a concept."
+            )
+        return super().find_words(rows)
+
     def fit_glosser(self, rows: Rows) -> None:
         sentences = []
         if any(row.concepts for row in rows.inputs) or rows.schema.known:

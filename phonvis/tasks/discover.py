@@ -51,6 +51,8 @@ def discover(model: Aligner, data: Dataset) -> Outcome:
     hidden = [(u, a) for u, a in with_words if u.input.word_ends is None and not u.input.corrections]
     if len(hidden) < len(with_words):
         log.info(f"{len(with_words) - len(hidden):,} rows were given boundaries, so theirs are not scored.")
+    if subset.schema.known:
+        log.info("The model has known words, which help its scores. See known_share in results.json.")
     if hidden:
         outcome.add(_score_words(hidden, subset.schema))
     outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()

@@ -14,6 +14,7 @@ from phonvis.em.glossing.linking import Evidence, Own, Side, best_concepts, link
 from phonvis.em.glossing.stems import BASE_COUNT, by_relatives
 
 ITERATIONS_WITHOUT_ORDER = 2
+LEAST_JUMP = 0.03  # Of the likeliest jump's weight, so that an unusual order cannot outweigh known words.
 FAINTEST_LINK = 1e-3  # Fainter ones are dropped.
 LEAST_UNLINKED_RATE = 0.02
 ALIKE_FROM = 6  # The level of likeness that is favoured at first, before the corpus says how much each is.
@@ -82,6 +83,7 @@ class Glosser:
             pairs = glosser._keep(text, probabilities)
             if iteration >= ITERATIONS_WITHOUT_ORDER:
                 glosser.jumps *= (tallies[:, 0] + 1) / (tallies[:, 1] + 1)
+                glosser.jumps = np.maximum(glosser.jumps / glosser.jumps.max(1, keepdims=True), LEAST_JUMP)
             by_chance = meetings * forms.fertility[text.pair_forms] * lemmas.fertility[text.pair_lemmas]
             expected = np.bincount(text.likeness, by_chance, LIKENESS_LEVELS)
             found = np.bincount(text.likeness[pairs], glosser.weights, LIKENESS_LEVELS)
