@@ -3,20 +3,15 @@
 import time
 from collections.abc import Iterator
 from itertools import takewhile
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from pytorch_lightning import Callback
 
+import phonvis
 from benchmarks.setting import Setting
 from benchmarks.timing import Result
-from phonvis.cli.tracking import Tracker
 from phonvis.data.datamodule import DataModule
-from phonvis.models.base import GradientModel
-from phonvis.runs.folder import RunFolder
-from phonvis.tasks.settings import build_all
-from phonvis.tasks.train import describe_run, train
 
 SIZES = {"phon_gru": {"hidden": 256}, "word_gru": {"hidden": 256}, "word_sum": {}, "phon_contrastive": {}}
 EPOCHS = 2
@@ -27,8 +22,10 @@ class Clock(Callback):
     """Before each epoch of the run, it times bare steps on a second model, and scales them to an epoch."""
 
     def __init__(self, model: Any, data: Any) -> None:
-        self.model, self.optimiser = model, GradientModel.configure_optimizers(model)
-        self.batches = list(DataModule(data.fitted_rows(), None, data.batch_size, seed=1).train_dataloader())
+        self.model, self.optimiser = model, model.optimizer_and_scheduler(1)[0]
+        self.batches = list(
+            DataModule(data.fitted_rows(), data.validation_rows(), data.batch_size, seed=1).train_dataloader()
+        )
         self.whole: list[float] = []
         self.bare: list[float] = []
         self.probing: list[float] = []
@@ -41,12 +38,12 @@ class Clock(Callback):
             done += 1
             self.optimiser.zero_grad()
             self.model.loss(batch).backward()
-            self.model.configure_gradient_clipping()
+            self.model.configure_gradient_clipping(self.optimiser)
             self.optimiser.step()
         self.started = time.perf_counter()
         self.bare.append((self.started - start) * len(self.batches) / done)
 
-    def on_validation_end(self, *_: Any) -> None:
+    def on_validation_batch_end(self, *_: Any) -> None:
         self.validated = time.perf_counter()
 
     def on_train_epoch_end(self, *_: Any) -> None:
@@ -63,11 +60,11 @@ def epoch(setting: Setting) -> Iterator[Result]:
 
 
 def _time(setting: Setting, name: str, sizes: dict[str, int]) -> Result:
-    config, clock = setting.config(name, **sizes), Clock(*setting.build(name, **sizes))
-    config["trainer"]["max_epochs"], config["run"] = EPOCHS, describe_run(config, [], None)
+    clock = Clock(*setting.build(name, **sizes))
+    own = {f"model.{key}": value for key, value in sizes.items()}
+    settings = {**setting.keys, **own, "trainer.max_epochs": EPOCHS, "logger.offline": True}
     with TemporaryDirectory() as path:
-        folder, tracker = RunFolder(Path(path)), Tracker(**config["logger"] | {"offline": True})
-        train(config, folder, [*build_all(config["callbacks"]).values(), clock], lambda: tracker.open(folder))
+        phonvis.train(path, name, setting.data, settings, [clock], "wandb")
     share = sum(clock.probing) / (sum(clock.whole) - sum(clock.probing))
     return Result(
         f"An epoch of {name}, {clock.model.encoder.width} units",

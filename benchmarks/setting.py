@@ -8,8 +8,8 @@ from typing import Any
 from phonvis import models
 from phonvis.data.dataset import Dataset
 from phonvis.models.base import Model
-from phonvis.tasks.settings import compose
-from phonvis.tasks.train import prepare
+from phonvis.tasks.api import training_job
+from phonvis.tasks.prepare import prepare
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Setting:
 
     def config(self, model: str, **settings: Any) -> dict[str, Any]:
         own = {f"model.{key}": value for key, value in settings.items()}
-        return compose(model, self.data, {**self.keys, **own})
+        return training_job({"model": model, "data": self.data, **self.keys, **own}).config
 
     def build(self, model: str, **settings: Any) -> tuple[Any, Dataset]:
         config = self.config(model, **settings)

@@ -12,3 +12,5 @@ gallery: null  # Grounding models: a folder of images or an .npz of features, to
 top: 5
 layer: null  # Save this layer's states in the .npz.
 data: {}  # Such as data.language, where the input differs from the run's own data.
+trainer:
+  accelerator: null  # cpu, cuda or auto. By default it is auto, unless the run was kept on the cpu.

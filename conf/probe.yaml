@@ -10,3 +10,5 @@ similarity: null  # Word pairs with ratings. By default, the file that the run l
 output_dir: null  # By default, the run folder.
 wandb: false  # Add the figures and tables to the run in W&B.
 data: {}  # Changes to the run's own data settings.
+trainer:
+  accelerator: null  # cpu, cuda or auto. By default it is auto, unless the run was kept on the cpu.

@@ -9,19 +9,17 @@ from typing import TYPE_CHECKING, Any
 from phonvis.errors import UserError
 
 if TYPE_CHECKING:
-    from phonvis.tasks.api import evaluate, probe, train
+    from phonvis.tasks.api import evaluate, probe, resume, train
     from phonvis.tasks.trained import Aligned, Match, Trained, load
 
-__all__ = ["Aligned", "Match", "Trained", "UserError", "evaluate", "load", "probe", "train"]
+__all__ = ["Aligned", "Match", "Trained", "UserError", "evaluate", "load", "probe", "resume", "train"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'phonvis' has no attribute '{name}'")
-    return getattr(
-        import_module("phonvis.tasks." + ("api" if name in ("evaluate", "probe", "train") else "trained")),
-        name,
-    )
+    module = "api" if name in ("evaluate", "probe", "resume", "train") else "trained"
+    return getattr(import_module(f"phonvis.tasks.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,25 +1,26 @@
-"""Which settings are paths."""
+"""Which of our settings are paths. In a user's own code, it is each argument that is annotated `Path`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-PATH_KEYS = (
-    *("checkpoint", "input", "output", "output_dir", "resume", "similarity", "gallery", "soft", "pharaoh"),
-    *("data.path", "data.images", "data.features", "data.inventory", "data.wordnet", "data.lists"),
-    *("words", "data.known"),
-)
+from phonvis.nested import section_of
+
+_OF_COMMANDS = ("checkpoint", "output_dir", "resume", "init", "similarity")
+_OF_PREDICT = ("input", "output", "gallery", "soft", "pharaoh", "words")
+_OF_DATA = ("path", "images", "features", "inventory", "known", "wordnet", "lists")
+PATH_KEYS = (*_OF_COMMANDS, *_OF_PREDICT, *(f"data.{key}" for key in _OF_DATA))
 
 
 def absolute(path: str | Path) -> Path:
     return Path(path).expanduser().absolute()
 
 
-def make_absolute(config: dict[str, Any]) -> None:
+def make_absolute(config: dict[str, Any], further_keys: Iterable[str] = ()) -> None:
     """So that a saved config works from any folder."""
-    for key in PATH_KEYS:
-        section, _, name = key.rpartition(".")
-        holder = config[section] if section else config
-        if isinstance(holder.get(name), str | Path):
-            holder[name] = str(absolute(holder[name]))
-        elif isinstance(holder.get(name), list):
-            holder[name] = [str(absolute(str(path))) for path in holder[name]]
+    for key in (*PATH_KEYS, *further_keys):
+        section, name = section_of(config, key)
+        if isinstance(section.get(name), str | Path):
+            section[name] = str(absolute(section[name]))
+        elif isinstance(section.get(name), list):
+            section[name] = [str(absolute(str(path))) for path in section[name]]

@@ -7,7 +7,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 
 log = logging.getLogger(__name__)
 
@@ -16,14 +23,16 @@ console = Console(markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
-def progress(description: str, total: int, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with each amount of work done."""
+def progress(description: str, total: int | None, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with each amount of work done. With no `total`, no time left is given."""
+    ending = (
+        [TimeRemainingColumn(), TextColumn("left")] if total else [TimeElapsedColumn(), TextColumn("so far")]
+    )
     bar = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        TextColumn("left"),
+        *ending,
         console=console,
         transient=True,
         refresh_per_second=2,
@@ -36,7 +45,7 @@ def progress(description: str, total: int, shown: bool = True) -> Iterator[Calla
         nonlocal printed
         bar.advance(task, amount)
         now = time.monotonic()
-        if shown and bar.disable and amount and now - printed > SECONDS_BETWEEN_LINES:
+        if shown and total and bar.disable and amount and now - printed > SECONDS_BETWEEN_LINES:
             done, printed = int(bar.tasks[0].completed), now
             left = timedelta(seconds=round((now - started) * (total - done) / done))
             log.info(f"{description}: {done:,}/{total:,}, {left} left")

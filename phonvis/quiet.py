@@ -1,30 +1,53 @@
-"""Keeping the libraries' chatter off the console."""
+"""Keeping the libraries' known noise off the console. Any other warning of theirs is shown."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-NOISY = (
-    "pytorch_lightning",
-    "lightning_fabric",
-    "lightning_utilities",
-    "huggingface_hub",
-    "timm",
-    "matplotlib",
+# These greet the user at level INFO, and give tips. Their warnings still show.
+TALKATIVE = ("pytorch_lightning", "lightning_fabric")
+# How each warning starts.
+KNOWN_WARNINGS = (
+    r"The number of training batches \(\d+\) is smaller than the logging interval",  # EM has one batch.
+    r"`LightningModule.configure_optimizers` returned `None`",  # EM has no optimiser.
+    r"You're resuming from a checkpoint that ended before the epoch ended",  # Our batches do resume.
+    r"GPU available but not used",  # The user chose the device, and is told which it is.
+    r"The `srun` command is available on your system but is not used",
+    r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # Lightning's use of torch.
+    r"(Image size \(\d+ pixels\) exceeds limit|Palette images with Transparency)",  # Both are handled.
 )
+# How each record starts, by its logger.
+KNOWN_RECORDS = {
+    "huggingface_hub.utils._http": (
+        r"Warning: You are sending unauthenticated requests",
+        r"Retrying in |'.*' thrown while requesting",  # If the last try fails, we name its cause.
+    ),
+    "matplotlib.font_manager": ("Matplotlib is building the font cache",),
+}
+
+
+class _Drop(logging.Filter):
+    def __init__(self, starts: tuple[str, ...]) -> None:
+        super().__init__()
+        self.pattern = re.compile("|".join(starts), re.DOTALL)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return not self.pattern.match(record.getMessage())
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
     """Enter it after the libraries are imported, since they set their own log levels."""
-    levels = {logger: logger.level for logger in map(logging.getLogger, NOISY)}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="|".join([*NOISY, "torchmetrics", "PIL", r"torch\."]))
-        for logger in levels:
-            logger.setLevel(logging.ERROR)
-        try:
-            yield
-        finally:
-            for logger, level in levels.items():
-                logger.setLevel(level)
+    with warnings.catch_warnings(), ExitStack() as undo:
+        for start in KNOWN_WARNINGS:
+            warnings.filterwarnings("ignore", message=start)
+        for logger in map(logging.getLogger, TALKATIVE):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
+        for name, starts in KNOWN_RECORDS.items():
+            logger, drop = logging.getLogger(name), _Drop(starts)
+            logger.addFilter(drop)
+            undo.callback(logger.removeFilter, drop)
+        yield

@@ -10,7 +10,7 @@ from PIL import Image
 
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
-from phonvis.tasks.settings import compose
+from phonvis.tasks.api import training_job
 
 SMALL_SCENES = {"data.scenes": 240, "data.image_size": 64}
 SCENES = [f"{key}={value}" for key, value in SMALL_SCENES.items()]
@@ -92,6 +92,10 @@ def picture(path, colour=(200, 30, 30), size=(20, 14)):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Image.new("RGB", size, colour).save(path)
     return Path(path).absolute()
+
+
+def compose(model, data, settings):
+    return training_job({"model": model, "data": data, **settings}).config
 
 
 def load(data="table", needs=None, **settings):

@@ -4,32 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import hydra
 import numpy as np
 import pytest
 from corpora import SMALL_SCENES, load, read_table, results, write_table
-from omegaconf import OmegaConf
 
 import phonvis
-from phonvis import models
-from phonvis.data import readers
-from phonvis.tasks.settings import compose
 
 TEXTS = ["a red star beside a blue box", "=1+1 big green ball"]
-
-
-@pytest.mark.parametrize(
-    ("model", "data"), [*((m, "scenes") for m in models.BUILT_IN), *(("smt", d) for d in readers.BUILT_IN)]
-)
-def test_the_api_has_the_command_lines_defaults(model, data):
-    changes = {"output_dir": "x"} | ({} if data == "scenes" else {"data.path": "y"})
-    with hydra.initialize_config_module("phonvis.conf", version_base="1.3"):
-        config = hydra.compose(
-            "train", [f"model={model}", f"data={data}", *(f"{k}={v}" for k, v in changes.items())]
-        )
-    expected = OmegaConf.to_container(config, resolve=True)
-    expected["data"].pop("small", None)
-    assert compose(model, data, changes) == expected
 
 
 def test_embeddings_and_states_agree_with_predict(cli, trained):
@@ -90,7 +71,7 @@ def test_misuse_is_explained(trained):
             call()
 
 
-def test_a_run_works_without_its_corpus_and_without_hydra(trained):
+def test_a_run_works_without_its_corpus(trained):
     words = f"phonvis.load({str(trained('smt'))!r}).segment(['a star'], translations=['Star!'])"
-    code = f"import sys, phonvis; print({words}, 'hydra' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith(")]] False\n")
+    code = f"import phonvis; print({words})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith(")]]\n")

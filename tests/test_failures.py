@@ -20,6 +20,7 @@ from running import ROOT, command, logged, toy, weights
 import phonvis
 from phonvis import models
 from phonvis.runs.history import read_history
+from phonvis.tasks import progress_lines
 
 
 class Interrupt(Callback):
@@ -96,7 +97,7 @@ def test_weights_that_the_last_step_of_an_epoch_breaks_are_not_saved():
 
 
 def test_half_a_figure_neither_stops_a_resume_nor_goes_to_wandb(cli):
-    phonvis.train("run", "smt", "table", toy("smt"))
+    phonvis.train("run", "smt", "table", toy("smt"), logger="wandb")
     Path("run/results.json").unlink()
     half = Path("run/figures/.partial-0.heat_maps.png")
     half.write_bytes(Path("run/figures/heat_maps.png").read_bytes()[:100])
@@ -158,7 +159,7 @@ def in_a_new_process(words, first, **variables):
 def test_an_unreachable_wandb_gets_one_line_and_traininghas_epochs_left(unreachable):
     done = in_a_new_process(
         [*command(), "output_dir=run"],
-        "import phonvis.cli.tracking as t; t.CONNECT_SECONDS = 1",
+        "import phonvis.tasks.wandb_logger as t; t.CONNECT_SECONDS = 1",
         WANDB_MODE="online",
         WANDB_API_KEY="0" * 40,
         WANDB_BASE_URL=unreachable,
@@ -178,3 +179,33 @@ def test_an_unreachable_hub_gets_one_line(unreachable, tmp_path):
     )
     assert done.returncode == 1 and done.stderr.count("\n") == 1
     assert "cannot get its pretrained weights" in done.stderr
+
+
+def zero_some_weights(path):
+    content = bytearray(Path(path).read_bytes())
+    weight = max(weights(path).values(), key=torch.numel).numpy().tobytes()
+    start = content.index(weight)
+    content[start : start + 512] = bytes(512)
+    Path(path).write_bytes(content)
+
+
+def test_a_damaged_checkpoint_is_refused_and_points_to_the_intact_one(cli):
+    figures = phonvis.train("run", "word_sum", "table", toy())
+    zero_some_weights("run/checkpoints/last.ckpt")
+    error = cli("train", "resume=run", "trainer.max_epochs=4", status=1).err
+    assert "last.ckpt is damaged" in error and "best.ckpt is intact" in error
+    zero_some_weights("run/checkpoints/best.ckpt")
+    assert "best.ckpt is damaged" in cli("evaluate", "checkpoint=run", status=1).err
+    assert results("run") == figures
+
+
+def test_em_promises_no_time_left_and_a_limit_is_not_called_convergence(caplog, monkeypatch):
+    totals, progress = [], progress_lines.progress
+    monkeypatch.setattr(
+        progress_lines, "progress", lambda name, total, *a: totals.append(total) or progress(name, total)
+    )
+    phonvis.train("neural", "word_sum", "table", toy())
+    phonvis.train("limited", "segmental", "table", toy("segmental", trainer__max_epochs=2))
+    assert "before it had converged" in caplog.text and "It converged" not in caplog.text
+    phonvis.train("free", "smt", "table", toy("smt"))
+    assert "It converged after" in caplog.text and totals == [9, None, None]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from corpora import results, toy_settings
+from corpora import compose, results, toy_settings
 
 import phonvis
 from phonvis import models
@@ -15,8 +15,7 @@ from phonvis.data.schema import UNK
 from phonvis.nn.losses import Cosine, InfoNCE
 from phonvis.nn.product import has_bfloat16
 from phonvis.runs.history import read_history
-from phonvis.tasks.settings import compose
-from phonvis.tasks.train import prepare
+from phonvis.tasks.prepare import prepare
 
 GROUNDING = ["phon_gru", "phon_transformer", "word_gru", "word_sum", "phon_contrastive"]
 
@@ -117,7 +116,7 @@ def test_the_order_of_batches_follows_from_the_seed_and_the_epoch():
 def test_each_neural_model_trains_in_bfloat16(model, accelerator, monkeypatch):
     if "nmt" in model and accelerator == "cpu" and not has_bfloat16():
         pytest.skip("torch's LSTM cannot imitate bfloat16")
-    monkeypatch.setattr("phonvis.tasks.train.has_bfloat16", lambda: True)  # Imitated, if need be.
+    monkeypatch.setattr("phonvis.tasks.training.has_bfloat16", lambda: True)  # Imitated, if need be.
     settings = toy_settings(
         model__hidden=16, model__lr=0.01, trainer__max_epochs=2, trainer__accelerator=accelerator
     )
@@ -129,7 +128,7 @@ def test_each_neural_model_trains_in_bfloat16(model, accelerator, monkeypatch):
 
 
 def test_a_processor_without_bfloat16_trains_in_float32_and_says_so(monkeypatch, caplog):
-    monkeypatch.setattr("phonvis.tasks.train.has_bfloat16", lambda: False)
+    monkeypatch.setattr("phonvis.tasks.training.has_bfloat16", lambda: False)
     settings = toy_settings(model__hidden=16, trainer__max_epochs=1, trainer__accelerator="cpu")
     asked = phonvis.train("a", "word_sum", "table", settings | {"trainer.precision": "bf16-mixed"})
     assert asked == phonvis.train("b", "word_sum", "table", settings) and "ran as 32-true" in caplog.text

@@ -117,11 +117,6 @@ def test_a_failing_probe_costs_neither_the_epoch_nor_the_other_probes(caplog):
     assert {"probe/substrings/layer_1/mean_position", "probe/odd/layer_1/y"} <= results("run").keys()
 
 
-def test_a_run_cut_short_in_an_epoch_does_not_go_on(cli):
-    train(trainer__max_steps=2)
-    assert "middle of an epoch" in cli("train", "resume=run", "trainer.max_steps=-1", status=1).err
-
-
 def test_two_jobs_never_share_a_folder(cli):
     class Second(Callback):
         def on_train_epoch_end(self, *_):

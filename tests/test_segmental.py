@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import pytest
+from corpora import compose
 
 from phonvis.em.segmental.decoding import decode
 from phonvis.em.segmental.grammar import EDGE, HEAD, MODIFIER, N_CLASSES, OPENER, phrase_transitions
 from phonvis.em.segmental.lattice import Posterior, forward_backward
 from phonvis.em.segmental.phrases import PhraseModel
 from phonvis.em.segmental.settings import Settings
-from phonvis.tasks.settings import compose
 
 Arrays = list[np.ndarray]
 N_CONCEPTS = 12

@@ -1,4 +1,7 @@
 # @package _global_
+defaults:
+  - override /optimizer: null
+
 data:
   fit_on: train_val  # EM needs no validation rows.
   batch_size: null  # An epoch is one iteration over all the rows.

@@ -1,9 +1,12 @@
 # @package _global_
+defaults:
+  - _gradient
+  - override /scheduler: plateau
+  - _self_
+
 model:
   name: nmt_time
   hidden: ${oc.select:data.small.hidden,512}
-  lr: ${oc.select:data.small.lr,2.0e-4}
-  clip_norm: 5.0
   dropout: 0.1
   temperature: 4.0  # Divides the energies of attention.
 data:

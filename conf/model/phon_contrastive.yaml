@@ -1,4 +1,8 @@
 # @package _global_
+defaults:
+  - override /optimizer: adamw
+  - override /scheduler: linear
+
 model:
   name: phon_contrastive
   pieces: 8192  # The most substrings that the lattice keeps.
@@ -9,7 +13,7 @@ model:
   dropout: 0.5
   piece_dropout: 0.25
   lr: 2.5e-3
-  weight_decay: 1.0
+  weight_decay: 1.0  # With optimizer=adamw.
   clip_norm: null
   loss: infonce  # Or cosine, which uses none of the keys below.
   temperature: 0.07

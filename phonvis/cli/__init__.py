@@ -1,1 +1,1 @@
-"""The command line: the only code that knows Hydra and W&B."""
+"""The command line: arguments, the console and the exit status."""

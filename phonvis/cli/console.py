@@ -1,4 +1,4 @@
-"""What the user sees: our own lines and tables, one line for a mistake, and nothing from the libraries."""
+"""What the user sees: our own lines and tables, and one line for a mistake."""
 
 import logging
 import os
@@ -14,6 +14,7 @@ import rich.table
 
 from phonvis.errors import UserError
 from phonvis.progress import console
+from phonvis.stopping import STOPPED
 
 if TYPE_CHECKING:
     from phonvis.report.tables import Table
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), soft_wrap=True)
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        console.print(prefix + record.getMessage(), soft_wrap=True)
 
 
 @dataclass
@@ -50,7 +52,7 @@ def reporting_errors() -> Iterator[Status]:
             f"{where}{error.strerror or error}. Check the path, its permissions and the disk."
         )
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(STOPPED)
     except Exception:
         traceback.print_exc()
         status.code = 1

@@ -4,11 +4,10 @@ import logging
 from pathlib import Path
 
 from phonvis.cli import console
-from phonvis.cli.job import Job
-from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.report import tables
 from phonvis.tasks.evaluate import save, score
+from phonvis.tasks.job import Job
 from phonvis.tasks.reopen import data_changes, reopen
 
 log = logging.getLogger(__name__)
@@ -19,8 +18,9 @@ def run(job: Job) -> None:
         Path(job.config["checkpoint"]),
         data_changes(job.config["data"], job.typed_data),
         job.path("output_dir"),
+        job.accelerator,
     )
-    outcome = score(run.saved, run.data, best_device())
+    outcome = score(run.saved, run.data, run.device)
     console.show(tables.result_tables(outcome.figures))
     if run.target:
         save(outcome, run.target)

@@ -3,13 +3,13 @@
 import logging
 from pathlib import Path
 
-from phonvis.cli.job import Job
 from phonvis.data.corpus import SPLITS
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RUN_FILES
 from phonvis.tasks import predict
+from phonvis.tasks.job import Job
 from phonvis.tasks.trained import load
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> None:
     trained, source, output = (
-        load(job.config["checkpoint"]),
+        load(job.config["checkpoint"], job.accelerator),
         Path(job.config["input"]),
         Path(job.config["output"]),
     )

@@ -3,16 +3,17 @@
 import logging
 
 from phonvis.cli import console
-from phonvis.cli.job import Job
 from phonvis.data.cache import cache_folder
 from phonvis.data.corpus import SPLITS
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs, count_tokens
 from phonvis.data.segments import spell
 from phonvis.data.utterance import Utterance
+from phonvis.device import choose_device
 from phonvis.errors import UserError
 from phonvis.report.tables import Table
-from phonvis.tasks.train import prepare
+from phonvis.tasks.job import Job
+from phonvis.tasks.prepare import prepare
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +22,12 @@ def run(job: Job) -> None:
     output = job.path("output")
     if output and output.exists():
         raise UserError(f"output={output} exists already. Choose another name.")
+    device = str(choose_device(job.config["trainer"]["accelerator"]))
     if "model" in job.typed:
-        data = prepare(job.config)
+        data = prepare(job.config, device)
     else:
         data = Dataset(**job.config["data"])
-        data.load(Needs())
+        data.load(Needs(takes_boundaries=True), device)
     utterances = data.utterances(*SPLITS)
     header = ["split", "utterances", "images", "with features", "phones each", "with boundaries", "with gold"]
     console.show([Table("Corpus", header, [_statistics(data, s) for s in SPLITS if data.utterances(s)])])

@@ -4,8 +4,6 @@ import logging
 from pathlib import Path
 
 from phonvis.cli import console
-from phonvis.cli.job import Job
-from phonvis.cli.tracking import Tracker
 from phonvis.data.ratings import read_ratings
 from phonvis.errors import UserError
 from phonvis.models.base import Outcome
@@ -14,6 +12,8 @@ from phonvis.report.probe_figures import by_layer
 from phonvis.report.probe_tables import pooled, probes_of
 from phonvis.runs import sweep
 from phonvis.runs.folder import RunFolder
+from phonvis.tasks.job import Job
+from phonvis.tasks.loggers import wandb_run
 from phonvis.tasks.probe import last_ratings, probe
 from phonvis.tasks.reopen import data_changes, reopen
 from phonvis.tasks.settings import build_all
@@ -36,14 +36,14 @@ def run(job: Job) -> None:
 def _probe_run(job: Job, checkpoint: Path, output_dir: Path | None) -> Outcome:
     probes = build_all(job.config["probes"])
     ratings = read_ratings(file) if (file := job.path("similarity")) else None
-    run = reopen(checkpoint, data_changes(job.config["data"], job.typed_data), output_dir)
+    run = reopen(checkpoint, data_changes(job.config["data"], job.typed_data), output_dir, job.accelerator)
     if not ratings and "similarity" in probes and "similarity" not in job.typed:
         ratings = last_ratings(run)
     outcome = probe(run, probes, ratings)
     if run.target and outcome.figures:
         log.info(f"Saved in {run.target.path}, with tables/ and figures/")
         if job.config["wandb"] and run.target.started:
-            with Tracker(**run.target.read_config()["logger"]).open(run.target) as logger:
+            with wandb_run(run.target) as logger:
                 logger.log_metrics({f"best/{key}": value for key, value in outcome.figures.items()})
     return outcome
 

@@ -17,7 +17,7 @@ LARGEST_AUTO_BATCH = 500
 
 class DataModule(LightningDataModule):
     def __init__(
-        self, fitted: Rows, validation: Rows | None, batch_size: int | Literal["auto"] | None, seed: int
+        self, fitted: Rows, validation: Rows, batch_size: int | Literal["auto"] | None, seed: int
     ) -> None:
         """With no `batch_size`, the one batch of an epoch is all the `fitted` rows."""
         super().__init__()
@@ -32,7 +32,10 @@ class DataModule(LightningDataModule):
         return ShuffledBatches(self.fitted, self.batch_size, self.seed, self._position)
 
     def val_dataloader(self) -> Iterable[Rows]:
-        """One batch, the whole split: retrieval ranks every row against every image."""
+        """One batch, the whole split: retrieval ranks every row against every image.
+
+        It may have no rows. Lightning's hooks are still called on schedule, and so checkpoints are written.
+        """
         return OneBatch(self.validation)
 
     def _position(self) -> tuple[int, int]:
@@ -61,11 +64,11 @@ class ShuffledBatches:
 class OneBatch:
     """A loader that gives all its rows at once. Lightning would take a plain list for several loaders."""
 
-    def __init__(self, rows: Rows | None) -> None:
-        self.batches = [] if rows is None else [rows]
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
 
     def __len__(self) -> int:
-        return len(self.batches)
+        return 1
 
     def __iter__(self) -> Iterator[Rows]:
-        return iter(self.batches)
+        yield self.rows

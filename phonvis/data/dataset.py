@@ -185,10 +185,9 @@ class Dataset:
     def fitted_rows(self) -> Rows:
         return Subset(self.fitted_utterances(), self.schema, self.features).rows
 
-    def validation_rows(self) -> Rows | None:
-        """None unless there are some, and they are held out."""
-        held_out = "val" not in self.fitted_splits and len(self.subset("val")) > 0
-        return self.subset("val").rows if held_out else None
+    def validation_rows(self) -> Rows:
+        """There are none if they are fitted on."""
+        return (self.subset() if "val" in self.fitted_splits else self.subset("val")).rows
 
     def fingerprint(self) -> str:
         """Changes with anything in the data that a figure depends on, and not with where it lies."""

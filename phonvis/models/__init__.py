@@ -8,7 +8,8 @@ import torch
 from phonvis import registry
 from phonvis.data.schema import Schema
 from phonvis.errors import UserError
-from phonvis.models.base import Model
+from phonvis.models.base import GradientModel, Model
+from phonvis.models.grounding import Grounding
 
 BUILT_IN = {name: f"{__name__}.{name}:MODEL" for name in registry.options("model")}
 _registered: dict[str, type[Model]] = {}
@@ -36,3 +37,10 @@ def build(settings: Mapping[str, Any], schema: Schema, seed: int) -> Model:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return kind(schema, **arguments)
+
+
+def base_config(kind: type[Model]) -> str:
+    """The config in `conf/model` that a class starts from: that of its nearest base that has one."""
+    configs = {find(name): name for name in BUILT_IN}
+    configs |= {Grounding: "_grounding", GradientModel: "_gradient", Model: "_em"}
+    return next(configs[base] for base in kind.__mro__ if base in configs)

@@ -71,9 +71,6 @@ class EMAligner(Aligner):
     def configure_optimizers(self) -> None:
         return None
 
-    def transfer_batch_to_device(self, batch: Any, *args: Any) -> Any:
-        return batch
-
     def training_step(self, rows: Rows) -> None:
         self.record({"train/log_likelihood_per_phone": self.iterate(rows) / sum(map(len, rows.phones))})
         self.optimizers().step()  # type: ignore[union-attr]  # Lightning's stand-in, which counts the step.

@@ -1,14 +1,20 @@
 """What every model has in common."""
 
+import inspect
+import math
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field
 from pytorch_lightning import LightningModule
 from torch import Tensor
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from phonvis.data.batching import Batch, Rows
 from phonvis.data.schema import Needs, Schema
@@ -52,15 +58,15 @@ class Model(LightningModule):
     needs: ClassVar[Needs] = Needs()
     # What gives its final figures: the names in `phonvis.tasks.evaluate.SCORERS`, or functions like those.
     scored_by: ClassVar[Sequence[str | Callable[..., Outcome]]] = ()
-    # The validation figures that pick the best epoch; the first that the split has counts. With none, or
-    # with no held-out validation rows, the last epoch is the best.
+    # The validation figures that pick the best checkpoint; the first that the split has counts. With none, or
+    # with no held-out validation rows, the last is the best.
     picks_by: tuple[tuple[str, Literal["min", "max"]], ...] = ()
     encoder: Encoder  # Only a model that has one can be probed.
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()
         self.schema = schema
-        self.figures: dict[str, float] = {}  # All that was recorded in this epoch.
+        self.figures: dict[str, float] = {}  # All that was recorded since the latest batch began.
 
     @classmethod
     def needs_with(cls, settings: Mapping[str, Any]) -> Needs:
@@ -71,14 +77,17 @@ class Model(LightningModule):
         """Take what is needed from the rows to be fitted, once, before the first epoch."""
 
     def validate(self, rows: Rows) -> dict[str, float]:
-        """The figures to follow on held-out rows after each epoch."""
+        """The figures to follow on held-out rows at each validation."""
         return {}
 
     def validation_step(self, rows: Rows) -> None:
+        if not len(rows):
+            return
         figures = self.trainer.strategy.broadcast(self.validate(rows) if self.trainer.is_global_zero else {})
-        self.record({f"val/{key}": value for key, value in figures.items()})
+        if figures and not self.trainer.sanity_checking:
+            self.record({f"val/{key}": value for key, value in figures.items()})
 
-    def on_train_epoch_start(self) -> None:
+    def on_train_batch_start(self, *args: Any) -> None:
         self.figures = {}
 
     def record(self, figures: Mapping[str, float]) -> None:
@@ -89,7 +98,7 @@ class Model(LightningModule):
             logger.log_metrics({"epoch": self.current_epoch + 1, **figures}, self.global_step)
 
     def merit(self) -> float | None:
-        """How good this epoch is, the higher the better, or None if it was not validated."""
+        """How good these weights are, the higher the better, or None if they were not validated."""
         for key, mode in self.picks_by:
             if key in self.figures:
                 return self.figures[key] if mode == "max" else -self.figures[key]
@@ -97,28 +106,62 @@ class Model(LightningModule):
 
 
 class GradientModel(Model):
-    """A model that Adam trains on batches."""
+    """A model that an optimiser trains on batches. The run sets the two makers from its config."""
 
     def __init__(self, schema: Schema, lr: float, clip_norm: float | None) -> None:
         super().__init__(schema)
         self.lr, self.clip_norm = lr, clip_norm
+        self.make_optimizer: partial[Any] = partial(torch.optim.Adam)
+        self.make_scheduler: partial[LRScheduler] | None = None
+        self._total_loss, self._seen = 0.0, 0  # In this epoch.
 
     def loss(self, batch: Batch) -> Tensor:
         """The mean over the batch's utterances."""
         raise NotImplementedError
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        # On a GPU, the fused step would unscale float16 gradients only after they were clipped.
-        return torch.optim.Adam(self.parameters(), self.lr, fused=self.device.type == "cpu")
+    @property
+    def epoch_loss(self) -> float:
+        return self._total_loss / self._seen
 
-    def configure_gradient_clipping(self, *args: Any, **kwargs: Any) -> None:
-        if self.clip_norm is not None:
-            torch.nn.utils.clip_grad_norm_(
-                self.parameters(), self.clip_norm, foreach=self.device.type == "cpu" or None
-            )
+    def adopt(self, source: Model) -> dict[str, Any]:
+        """For `init=RUN`: the state to take from that run's model, under this one's names."""
+        return source.state_dict()
+
+    def optimizer_and_scheduler(self, total_steps: float) -> tuple[Optimizer, LRScheduler | None]:
+        """A scheduler gets `total_steps` if it has an argument of that name, and its config gives none."""
+        with _naming_faults("optimizer"):
+            # On a GPU, the fused step would unscale float16 gradients only after they were clipped.
+            fused = _where_open(self.make_optimizer, "fused", self.device.type == "cpu")
+            optimizer = self.make_optimizer(self.parameters(), lr=self.lr, **fused)
+        if self.make_scheduler is None:
+            return optimizer, None
+        with _naming_faults("scheduler"):
+            length = _where_open(self.make_scheduler, "total_steps", total_steps)
+            return optimizer, self.make_scheduler(optimizer, **length)
+
+    def configure_optimizers(self) -> Any:
+        steps = self.trainer.estimated_stepping_batches
+        optimizer, scheduler = self.optimizer_and_scheduler(steps if steps > 0 else math.inf)
+        if scheduler is None:
+            return optimizer
+        if isinstance(scheduler, ReduceLROnPlateau):  # Lightning only saves it. `StepOnPlateau` steps it.
+            timing = {"monitor": "train/loss", "frequency": sys.maxsize}
+        else:
+            timing = {"interval": "step"}
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, **timing}}
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: Any = None
+    ) -> None:
+        """The trainer's `gradient_clip_val`, if it has one, takes the place of `clip_norm`."""
+        limit = self.clip_norm if gradient_clip_val is None else gradient_clip_val
+        foreach = self.device.type == "cpu" or None
+        if limit and gradient_clip_algorithm == "value":
+            torch.nn.utils.clip_grad_value_(self.parameters(), limit, foreach=foreach)
+        elif limit:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), limit, foreach=foreach)
 
     def on_train_epoch_start(self) -> None:
-        super().on_train_epoch_start()
         self._total_loss, self._seen = 0.0, 0
 
     def training_step(self, batch: Batch) -> Tensor:
@@ -132,12 +175,31 @@ class GradientModel(Model):
         return loss
 
     def on_train_epoch_end(self) -> None:
-        if not all(weight.sum().isfinite() for weight in self.parameters()):  # Before they are saved.
+        self.record({"train/loss": self.epoch_loss})
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """No checkpoint is written with broken weights, whoever asks for it."""
+        if not all(weight.sum().isfinite() for weight in self.parameters()):
             raise _diverged(f"The weights are not finite after step {self.global_step}")
-        self.record({"train/loss": self._total_loss / self._seen})
+        checkpoint["epoch_loss"] = self._total_loss, self._seen
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._total_loss, self._seen = checkpoint["epoch_loss"]
+
+
+def _where_open(make: partial[Any], name: str, value: Any) -> dict[str, Any]:
+    """An argument for a maker, if it takes one of this name and has not been given it."""
+    takes = name in inspect.signature(make.func).parameters and name not in make.keywords
+    return {name: value} if takes else {}
+
+
+@contextmanager
+def _naming_faults(section: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{section}: {str(error).rstrip('.')}. Check its settings.") from None
 
 
 def _diverged(sign: str) -> UserError:
-    return UserError(
-        f"{sign}, so training stopped. The checkpoints of earlier epochs are kept. Try a lower model.lr."
-    )
+    return UserError(f"{sign}, so training stopped. The earlier checkpoints are kept. Try a lower model.lr.")

@@ -19,6 +19,7 @@ from phonvis.models.shares import in_shares
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.losses import Cosine, InfoNCE, Objective
 from phonvis.nn.product import times
+from phonvis.progress import progress
 
 IMAGES_AT_ONCE = 2048
 CAPTIONS_AT_ONCE = 256
@@ -95,12 +96,13 @@ class Grounding(GradientModel):
 
     def embed_captions(self, rows: Rows) -> Tensor:
         """rows × the width of the space shared with images."""
-        with frozen(self):
-            batches = (
-                batch.to(self.device) for batch in rows.batches(CAPTIONS_AT_ONCE, rows.dictionary_order())
-            )
-            indices, vectors = zip(*((b.indices, self.map_captions(b).float()) for b in batches), strict=True)
-        return torch.cat(vectors).index_select(0, torch.cat(indices).argsort())
+        order, vectors = rows.dictionary_order(), []
+        shown = self._trainer is None  # Training has a bar of its own.
+        with frozen(self), progress("Encoding captions", len(rows), shown) as advance:
+            for batch in rows.batches(CAPTIONS_AT_ONCE, order):
+                vectors.append(self.map_captions(batch.to(self.device)).float())
+                advance(len(batch.indices))
+        return torch.cat(vectors).index_select(0, torch.from_numpy(order.argsort()).to(self.device))
 
     def embed_images(self, features: Tensor) -> Tensor:
         with frozen(self):

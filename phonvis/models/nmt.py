@@ -31,7 +31,6 @@ class NMT(GradientModel, Aligner):
     needs = Needs(concepts=True, takes_boundaries=True, splits=("val",))
     picks_by = (("val/loss", "min"),)
     encoder: BiLSTMEncoder
-    lowest_loss: Tensor
     slots_compete: bool  # Whether a slot's attention depends on the other slots.
 
     @checked("model")
@@ -51,7 +50,6 @@ class NMT(GradientModel, Aligner):
         self.embedding, self.attention = nn.Embedding(len(schema.concepts), hidden), Attention(hidden)
         self.embedding.weight.data[UNK] = 0  # It is never trained, so it should favour nothing.
         self.dropout, self.output = nn.Dropout(dropout), Linear(hidden, len(schema.concepts))
-        self.register_buffer("lowest_loss", torch.tensor(torch.inf))
 
     def queries(self, slots: Tensor) -> Tensor:
         """batch × slots × hidden"""
@@ -84,15 +82,6 @@ class NMT(GradientModel, Aligner):
         with frozen(self):
             losses = [self.loss(b.to(self.device)).item() * len(b.tokens) for b in rows.batches(BATCH)]
         return {"loss": sum(losses) / len(rows)}
-
-    def on_train_epoch_end(self) -> None:
-        """Halve the rate after an epoch that did not lower the loss: the validation one, if there is one."""
-        super().on_train_epoch_end()
-        loss = self.figures.get("val/loss", self.figures["train/loss"])
-        if loss >= self.lowest_loss:
-            for group in self.trainer.optimizers[0].param_groups:
-                group["lr"] /= 2
-        self.lowest_loss.clamp_(max=loss)
 
     def align(self, rows: Rows) -> list[Alignment]:
         alignments: dict[int, Alignment] = {}

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from phonvis.data.batching import Rows
 from phonvis.data.schema import Schema
 from phonvis.errors import checked
-from phonvis.models.base import Share
+from phonvis.models.base import Model, Share
 from phonvis.models.grounding import IMAGES_AT_ONCE, Grounding
 from phonvis.nn.ensemble import EnsembleInfoNCE
 from phonvis.nn.image_head import ImageHead
@@ -16,7 +16,6 @@ from phonvis.nn.lattice import Lattice
 from phonvis.nn.lattice_encoder import LatticeEncoder
 
 LATTICE_PHONES = 3_000_000  # The lattice is fitted in memory, on a sample of about this size at most.
-WARM_UP = 10
 
 
 class PhonContrastive(Grounding):
@@ -39,14 +38,13 @@ class PhonContrastive(Grounding):
         image_noise: NonNegativeFloat,
         temperature: PositiveFloat,
         hub_strength: Annotated[float, Field(ge=0, le=1)],
-        weight_decay: NonNegativeFloat,
+        weight_decay: NonNegativeFloat,  # conf/optimizer/adamw.yaml reads it.
         **settings: Any,
     ) -> None:
         encoder = LatticeEncoder(Lattice(pieces, longest), members, joint, hidden, dropout, piece_dropout)
         super().__init__(
             schema, encoder, joint=joint, image_dropout=image_dropout, temperature=temperature, **settings
         )
-        self.weight_decay = weight_decay
         if settings["loss"] == "infonce":
             head = ImageHead(
                 schema.feature_size, components, members, joint, 2 * hidden, image_dropout, image_noise
@@ -66,17 +64,27 @@ class PhonContrastive(Grounding):
         else:
             super().initialise(rows)
 
-    def configure_optimizers(self) -> Any:
-        """AdamW, whose rate falls in a straight line to 0 at the run's last step."""
-        optimiser = torch.optim.AdamW(
-            self.parameters(), self.lr, weight_decay=self.weight_decay, fused=self.device.type == "cpu"
-        )
-        steps = self.trainer.estimated_stepping_batches
-        steps = steps if steps > 0 else torch.inf
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda i: min((i + 1) / WARM_UP, 1 - i / steps)
-        )
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+    def adopt(self, source: Model) -> dict[str, Any]:
+        """The lattice stays this corpus's. A substring that both have brings its embeddings along."""
+        state = {name: value for name, value in source.state_dict().items() if ".lattice." not in name}
+        if isinstance(source, PhonContrastive):
+            ours, theirs = self.encoder.lattice.keys, source.encoder.lattice.keys
+            places = torch.searchsorted(theirs, ours)
+            shared = theirs[places] == ours
+            for name, own in self.state_dict().items():
+                if name.endswith(".embedding") and name in state and own.shape[1] == state[name].shape[1]:
+                    state[name] = torch.where(shared[:, None], state[name][places], own)
+        return state
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        if isinstance(self.objective, EnsembleInfoNCE) and checkpoint["cut_short"]:
+            checkpoint["siblings"] = self.objective.siblings.sums
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        if isinstance(self.objective, EnsembleInfoNCE) and "siblings" in checkpoint:
+            self.objective.siblings.sums = checkpoint["siblings"]
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()

@@ -52,7 +52,7 @@ class EnsembleInfoNCE(Objective):
 class Siblings(nn.Module):
     """For each caption, the sum of its image's captions in the earlier batches of this epoch.
 
-    Nothing carries over between epochs, so a checkpoint holds none of it.
+    Nothing carries over between epochs, so only a checkpoint from the middle of one holds it.
     """
 
     sums: Tensor  # images × width

@@ -1,4 +1,4 @@
-"""Running probes after each epoch."""
+"""Running probes at each validation."""
 
 import logging
 from collections import Counter
@@ -38,15 +38,17 @@ class ProbeCallback(Callback):
         counts = data.word_counts if self.probes else Counter()
         self.material = Material(*sample, counts, self.ratings or data.corpus.ratings, quick=True)
 
-    def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
+    def on_validation_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
+        if trainer.sanity_checking or not trainer.is_global_zero:
+            return
         figures: dict[str, float] = {}
-        for name, probe in list(self.probes.items()) if trainer.is_global_zero else ():
+        for name, probe in list(self.probes.items()):
             try:
                 found = run_probe(probe, model, self.material).figures
             except Unsupported as cause:
                 log.info(f"The {name} probe is skipped: {cause}.")
                 del self.probes[name]
-            except Exception as error:  # The epoch's checkpoint is still to be written.
+            except Exception as error:  # The checkpoint is still to be written.
                 log.warning(f"The {name} probe failed, and training goes on without it: {error!r}")
                 del self.probes[name]
             else:

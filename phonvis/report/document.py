@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from phonvis.data.delimited import read_text
 from phonvis.errors import UserError, some
 from phonvis.files import write_text
+from phonvis.nested import flatten
 from phonvis.report import comparison, examples, figures
 from phonvis.report.canvas import save_figure, styled
 from phonvis.report.latex import latex
@@ -22,7 +23,7 @@ from phonvis.report.probe_tables import pooled
 from phonvis.report.summary import summary_tables
 from phonvis.report.tables import Table, result_tables
 from phonvis.runs.folder import RunFolder
-from phonvis.runs.sweep import Group, flatten, group_runs
+from phonvis.runs.sweep import Group, group_runs
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +134,15 @@ def _section(group: Group, number: int, detailed: bool, exports: Exports) -> dic
         "label": group.label,
         "seed": config["seed"] if len(group.runs) > 1 else None,
         "epoch": results["best_epoch"],
-        "settings": dict(flatten({key: config[key] for key in ("model", "data", "trainer", "seed")})),
+        "settings": dict(
+            flatten(
+                {
+                    key: config[key]
+                    for key in ("model", "data", "trainer", "optimizer", "scheduler", "seed")
+                    if config.get(key)
+                }
+            )
+        ),
         "tables": exports.tables(prefix, result_tables(results)),
         "probes": exports.tables(prefix, [one.table() for one in probed]),
         "unprobed": not probes and "val/recall_at_1" in results,

@@ -1,18 +1,15 @@
 """Checkpoints: plain values and tensors that rebuild a model with no corpus and no import path."""
 
-import io
 import pickle
-import shutil
+import zipfile
+import zlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
-from pytorch_lightning import Trainer
-from pytorch_lightning.callbacks import Checkpoint as CheckpointCallback
-from pytorch_lightning.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from phonvis import models
@@ -22,7 +19,6 @@ from phonvis.data.schema import Needs, Schema
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError
-from phonvis.files import replacing
 from phonvis.models.base import Model
 from phonvis.nn.orthogonal import undrawn
 from phonvis.runs.folder import RunFolder
@@ -53,7 +49,8 @@ class Checkpoint:
     path: Path
     epoch: int  # How many epochs it has had.
     step: int
-    cut_short: bool  # Whether its last epoch was.
+    cut_short: bool  # Whether it is from the middle of its last epoch.
+    resumable: bool
 
     @property
     def needs(self) -> Needs:
@@ -104,17 +101,34 @@ def load(path: Path) -> Checkpoint:
         model = metadata.build()
     model.load_state_dict(content["state_dict"])
     return Checkpoint(
-        model.eval(), metadata, path, content["epoch"] + 1, content["global_step"], content["cut_short"]
+        model.eval(),
+        metadata,
+        path,
+        epoch=content["epoch"] + 1,
+        step=content["global_step"],
+        cut_short=content["cut_short"],
+        resumable=not content["cut_short"] or "processes" in content,
     )
+
+
+def is_intact(path: Path) -> bool:
+    """By the checksums of the zip archive that a checkpoint is. torch does not check them."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError, NotImplementedError, RuntimeError, ValueError, zlib.error):
+        return False
 
 
 def read(path: Path) -> dict[str, Any]:
     """A checkpoint's content, in the present format."""
+    if not is_intact(path):
+        raise UserError(f"{path} is damaged, or is no checkpoint. {_way_back(path)}")
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
         version = content["phonvis"]["format"]
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
-        raise UserError(f"{path} is damaged, or is not a phonvis checkpoint. Check the path.") from None
+        raise UserError(f"{path} is not a phonvis checkpoint. Check the path.") from None
     if version > FORMAT:
         raise UserError(
             f"{path} has format {version}, and this phonvis reads up to {FORMAT}. Upgrade phonvis."
@@ -122,52 +136,10 @@ def read(path: Path) -> dict[str, Any]:
     return migrate_checkpoint(content)
 
 
-class Writer(TorchCheckpointIO):
-    """Lightning's own goes through the system's temporary folder, and hides a PermissionError."""
-
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        torch.save(checkpoint, content := io.BytesIO())  # Given a file, torch would not name a full disk.
-        Path(path).write_bytes(content.getbuffer())
-
-    def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        return read(Path(path))
-
-
-class Checkpointer(CheckpointCallback):
-    """Writes last.ckpt after every epoch, and best.ckpt after each that the model rates higher.
-
-    Lightning's own callback writes the last only when the best improves.
-    """
-
-    def __init__(self, folder: RunFolder, metadata: Metadata) -> None:
-        self.folder, self.metadata = folder, metadata
-        self.best_merit: float | None = None
-
-    def on_train_batch_end(self, trainer: Trainer, *args: Any, **kwargs: Any) -> None:
-        if trainer.global_step == trainer.max_steps:
-            trainer.should_stop = True  # Only then does Lightning validate an epoch that is cut short.
-
-    def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
-        if not trainer.is_global_zero:
-            trainer.save_checkpoint(self.folder.last, weights_only=False)  # Rank 0 writes, and waits for all.
-            return
-        merit = model.merit()
-        improved = self.best_merit is None or (merit is not None and merit > self.best_merit)
-        if improved:
-            self.best_merit = merit
-        with replacing(self.folder.last) as scratch:
-            trainer.save_checkpoint(scratch, weights_only=False)  # Here it means: with the optimiser's state.
-            # The best goes first: after a kill between the two, the epoch is redone and writes it again.
-            if improved:
-                with replacing(self.folder.best) as copy:
-                    shutil.copyfile(scratch, copy)
-
-    def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint["phonvis"] = {"format": FORMAT, **asdict(self.metadata)}
-        checkpoint["cut_short"] = not trainer.is_last_batch
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"best_merit": self.best_merit}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.best_merit = state_dict["best_merit"]
+def _way_back(damaged: Path) -> str:
+    folder = RunFolder(damaged.parent.parent)
+    if damaged == folder.last and folder.best.is_file() and is_intact(folder.best):
+        return f"{folder.best} is intact: copy it over last.ckpt, and the run goes on from there."
+    if damaged == folder.best and folder.last.is_file() and is_intact(folder.last):
+        return f"{folder.last} is intact, though its figures may be lower. Give it as the checkpoint."
+    return "Check the path, or restore the file from a copy."

@@ -39,6 +39,18 @@ class RunFolder:
         return self.path / "checkpoints" / "last.ckpt"
 
     @property
+    def earlier_best(self) -> Path:
+        """The best of the validations on schedule, kept for a resume if the one at a stop has beaten it."""
+        return self.path / "checkpoints" / ".best-before-stop"
+
+    def step_checkpoint(self, step: int) -> Path:
+        return self.path / "checkpoints" / f"step_{step:08}.ckpt"
+
+    def step_checkpoints(self) -> list[Path]:
+        """Those of `checkpoints=all`, in order."""
+        return sorted((self.path / "checkpoints").glob("step_*.ckpt"))
+
+    @property
     def metrics(self) -> Path:
         return self.path / "metrics.csv"
 

@@ -12,16 +12,16 @@ from phonvis.runs.history import read_history
 
 
 class History(Logger):
-    """Unlike Lightning's CSVLogger, it keeps the rows of the `epochs` that a resumed run has behind it."""
+    """Unlike Lightning's CSVLogger, it keeps the rows that a resumed run has behind it."""
 
     name = version = ""
 
-    def __init__(self, path: Path, epochs: int = 0) -> None:
+    def __init__(self, path: Path, step: int = 0, epoch: int = 0) -> None:
+        """`step` and `epoch` are those of the checkpoint that the run goes on from."""
         self.path = path
         self.columns = ["step", "epoch"]
-        # What was logged after the last epoch, such as the test figures, has no epoch and is dropped too.
         self.rows: list[Mapping[str, Any]] = [
-            row for row in read_history(path) if 0 < row.get("epoch", 0) <= epochs
+            row for row in read_history(path) if _precedes(row, step, epoch)
         ]
         self._rewrite()
 
@@ -40,3 +40,10 @@ class History(Logger):
     def _rewrite(self) -> None:
         self.columns = list(dict.fromkeys([*self.columns, *(key for row in self.rows for key in row)]))
         write_rows(self.path, self.rows, self.columns)
+
+
+def _precedes(row: Mapping[str, float], step: int, epoch: int) -> bool:
+    """A row's step counts those that were done when it was logged. The final figures have no epoch."""
+    if row["step"] != step:
+        return row["step"] < step
+    return 0 < row.get("epoch", 0) <= epoch and "train/step_loss" not in row

@@ -16,6 +16,28 @@ FORMAT_1_MODELS = {
     }
 }
 FORMAT_1_SEGMENTAL_ITERATIONS = 24
+FORMAT_1_RUN: dict[str, Any] = {
+    "optimizer": {"_target_": "torch.optim.Adam", "weight_decay": 0.0},
+    "scheduler": {},
+    "checkpoints": "best",
+    "init": None,
+    "objective": None,
+}
+_HALVING = {
+    "_target_": "torch.optim.lr_scheduler.ReduceLROnPlateau",
+    "factor": 0.5,
+    "patience": 0,
+    "threshold": 0.0,
+    "eps": 0.0,
+}
+FORMAT_1_OPTIMISERS: dict[str, dict[str, Any]] = {
+    "nmt_time": {"scheduler": _HALVING},
+    "nmt_concept": {"scheduler": _HALVING},
+    "phon_contrastive": {
+        "optimizer": {"_target_": "torch.optim.AdamW"},
+        "scheduler": {"_target_": "phonvis.nn.schedules.linear", "warmup_steps": 10},
+    },
+}
 
 
 def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -28,7 +50,13 @@ def migrate_config(config: dict[str, Any]) -> dict[str, Any]:
             and not 0 < trainer["max_epochs"] < FORMAT_1_SEGMENTAL_ITERATIONS
         ):
             trainer["max_epochs"] = FORMAT_1_SEGMENTAL_ITERATIONS
-        config["run"]["format"] = FORMAT
+        config |= FORMAT_1_RUN | FORMAT_1_OPTIMISERS.get(config["model"]["name"], {})
+        if config["data"]["batch_size"] is None:
+            config["optimizer"] = {}
+        if config["model"]["name"] == "phon_contrastive":
+            config["optimizer"] = config["optimizer"] | {"weight_decay": config["model"]["weight_decay"]}
+        config["logger"] = {"_target_": "phonvis.tasks.wandb_logger.RunLogger", **config["logger"]}
+        config["run"] |= {"format": FORMAT, "paths": [], "out_of_time": False}
     return config
 
 
@@ -48,6 +76,9 @@ def migrate_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
             state["glossing._extra_state"] = None
         # Of format 1's encoders, only the lattice took anything from the data before training.
         metadata["initial_state"] = {key: state[key] for key in state if key.startswith("encoder.lattice.")}
+        if metadata["model"]["name"] in ("nmt_time", "nmt_concept"):  # They halved their rate themselves.
+            content["lr_schedulers"] = [{"best": state.pop("lowest_loss").item()}]
+        content |= {"figures": {}, "epoch_loss": (0.0, 0)}
         metadata["format"] = FORMAT
     return content
 

@@ -4,18 +4,29 @@ import json
 import logging
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from phonvis.data.delimited import write_rows
+from phonvis.nested import flatten
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
-NOT_SETTINGS = ("seed", "output_dir", "resume", "launch", "run", "logger", "probes")
+NOT_SETTINGS = (
+    "seed",
+    "output_dir",
+    "resume",
+    "launch",
+    "run",
+    "logger",
+    "probes",
+    "checkpoints",
+    "objective",
+)
 PLACES = [key for key in PATH_KEYS if key.startswith("data.")]
 
 
@@ -45,14 +56,6 @@ class Group:
         return statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None
 
 
-def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
 def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | None = None) -> list[Group]:
     """Group finished runs by their settings and their data. `results` stand in for the runs' own."""
     configs, settings = [run.read_config() for run in runs], []
@@ -65,7 +68,8 @@ def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | 
             if k.partition(".")[0] not in NOT_SETTINGS and not k.startswith("callbacks.probes")
         }
         settings.append(setting := setting | {"data.content": config["run"]["fingerprint"][:8]})
-        alike = members[json.dumps({k: v for k, v in setting.items() if k not in PLACES}, sort_keys=True)]
+        places = [*PLACES, *(key for key in config["run"].get("paths", ()) if key.startswith("data."))]
+        alike = members[json.dumps({k: v for k, v in setting.items() if k not in places}, sort_keys=True)]
         if twins := [runs[other] for other in alike if configs[other]["seed"] == config["seed"]]:
             log.warning(f"{runs[index].path} repeats {twins[0].path}, seed and all, and is left out.")
         else:

@@ -1,81 +1,158 @@
-"""Training, scoring and probing from Python. Each writes what its command would, but nothing to W&B."""
+"""Training, scoring and probing from Python. Each goes the way of its command, and writes what that would."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 
+from phonvis import models
 from phonvis.data.ratings import read_ratings
-from phonvis.device import best_device
-from phonvis.paths import make_absolute
+from phonvis.errors import UserError, parameters_of
+from phonvis.models.base import Model
+from phonvis.paths import absolute, make_absolute
 from phonvis.probes.base import Probe
 from phonvis.quiet import quiet
-from phonvis.runs.folder import RunFolder
 from phonvis.tasks import evaluate as scoring
 from phonvis.tasks import probe as probing
 from phonvis.tasks import train as training
-from phonvis.tasks.reopen import data_changes, reopen
-from phonvis.tasks.settings import build_all, compose
+from phonvis.tasks.job import Job, make_job
+from phonvis.tasks.reopen import Reopened, data_changes, reopen
+from phonvis.tasks.settings import build_all, compose_training
+
+Place = str | Path
 
 
 def train(
-    output_dir: str | Path,
-    model: str = "phon_gru",
-    data: str = "scenes",
+    output_dir: Place,
+    model: str | type[Model] | None = None,
+    data: str | None = None,
     settings: Mapping[str, Any] | None = None,
     callbacks: Sequence[Callback] = (),
-    logger: Logger | None = None,
+    logger: Logger | str | None = None,
+    *,
+    experiment: str | None = None,
+    config_dir: Place | None = None,
 ) -> dict[str, float]:
     """Train into a new run folder, and return its results.
 
-    `settings` has the command line's keys: `{"model.layers": 2, "seed": 3}`. `logger` is any of Lightning's.
+    `settings` has the command line's keys: `{"model.layers": 2, "optimizer": "adamw"}`. `model` is a config's
+    name or a class, and `logger` a config's name or any of Lightning's. By default there is none.
     """
-    config = compose(model, data, {**(settings or {}), "output_dir": output_dir})
-    make_absolute(config)
-    config["run"] = training.describe_run(config, list(settings or {}), group=None)
-    every = [*build_all(config["callbacks"]).values(), *callbacks]
+    chosen: dict[str, Any] = {
+        "model": model,
+        "data": data,
+        "experiment": experiment,
+        "output_dir": output_dir,
+    }
+    if isinstance(logger, str):
+        chosen["logger"], logger = logger, None
+    chosen = {key: value for key, value in chosen.items() if value is not None}
+    if twice := [
+        key for key, value in (settings or {}).items() if key in chosen and not isinstance(value, Mapping)
+    ]:
+        raise UserError(f"{twice[0]} is given both as an argument and in the settings. Give it once.")
+    nested = {
+        f"{key}.{name}": inner
+        for key, value in (settings or {}).items()
+        if key in chosen
+        for name, inner in value.items()
+    }
+    job = training_job({**(settings or {}), **nested, **chosen}, config_dir)
     with quiet():
-        return training.train(
-            config, RunFolder(Path(config["output_dir"])), every, lambda: nullcontext(logger)
-        )
+        return training.train(job, callbacks, logger) or {}
+
+
+def resume(
+    run: Place,
+    settings: Mapping[str, Any] | None = None,
+    callbacks: Sequence[Callback] = (),
+    logger: Logger | str | None = None,
+    *,
+    config_dir: Place | None = None,
+) -> dict[str, float]:
+    """Go on with a run, as `phonvis train resume=RUN` does."""
+    changes = {
+        f"+{key}" if key.startswith(("data.", "logger.")) else key: value
+        for key, value in (settings or {}).items()
+    }
+    return train(run, None, None, changes | {"resume": run}, callbacks, logger, config_dir=config_dir)
 
 
 def evaluate(
-    run: str | Path, data: Mapping[str, Any] | None = None, output_dir: str | Path | None = None
+    run: Place,
+    data: Mapping[str, Any] | None = None,
+    output_dir: Place | None = None,
+    *,
+    accelerator: str | None = None,
+    config_dir: Place | None = None,
 ) -> dict[str, float]:
     """Score a run again. `data` changes its data settings, as in `{"path": "moved/corpus.tsv"}`."""
-    opened = reopen(*_places(run, data, output_dir))
-    outcome = scoring.score(opened.saved, opened.data, best_device())
+    opened = _reopen(run, data or {}, output_dir, accelerator, config_dir)
+    outcome = scoring.score(opened.saved, opened.data, opened.device)
     if opened.target:
         scoring.save(outcome, opened.target)
     return outcome.figures
 
 
 def probe(
-    run: str | Path,
-    similarity: str | Path | None = None,
-    probes: Mapping[str, Probe] | None = None,
+    run: Place,
+    similarity: Place | None = None,
+    probes: Mapping[str, Probe] | Sequence[str] | None = None,
     data: Mapping[str, Any] | None = None,
-    output_dir: str | Path | None = None,
+    output_dir: Place | None = None,
+    *,
+    accelerator: str | None = None,
+    config_dir: Place | None = None,
 ) -> dict[str, float]:
-    """Run the three probes, or your own, and add their figures to the run folder."""
+    """Run the three probes, or those that are named or given, and add their figures to the run folder."""
     ratings = read_ratings(Path(similarity).expanduser()) if similarity else None
-    chosen = build_all(compose("phon_gru", "scenes", {})["probes"]) if probes is None else probes
-    opened = reopen(*_places(run, data, output_dir))
-    if not ratings and "similarity" in chosen:
+    if not isinstance(probes, Mapping):
+        names = {} if probes is None else {"probes": list(probes)}
+        probes = build_all(training_job(names, config_dir).config["probes"])
+    opened = _reopen(run, data or {}, output_dir, accelerator, config_dir)
+    if not ratings and "similarity" in probes:
         ratings = probing.last_ratings(opened)
-    return probing.probe(opened, chosen, ratings).figures
+    return probing.probe(opened, probes, ratings).figures
 
 
-def _places(
-    run: str | Path, data: Mapping[str, Any] | None, output_dir: str | Path | None
-) -> tuple[Path, dict[str, Any], Path | None]:
-    config: dict[str, Any] = {"checkpoint": run, "data": dict(data or {}), "output_dir": output_dir}
+def training_job(settings: Mapping[str, Any], config_dir: Place | None = None) -> Job:
+    """What `phonvis train` would run with these settings, but by default with no logger."""
+    if (
+        "logger" not in settings
+        and "resume" not in settings
+        and any(k.startswith("logger.") for k in settings)
+    ):
+        raise UserError('The settings have keys of a logger, and there is none. Add logger="wandb".')
+    typed, settings = list(settings), {"logger": "none", **settings}
+    if not isinstance(kind := settings.get("model", ""), str):
+        settings = _with_class(kind, settings, config_dir)
+    return make_job("train", compose_training(settings, config_dir), typed)
+
+
+def _with_class(kind: type[Model], settings: Mapping[str, Any], config_dir: Place | None) -> dict[str, Any]:
+    """A class starts from the config of its nearest base, less the keys that it does not take."""
+    name, base = models.register(kind), models.base_config(kind)
+    known = compose_training({"model": base}, config_dir).get("model", {})
+    unused = {f"~model.{key}": None for key in known if key != "name" and key not in parameters_of(kind)}
+    own = {f"+{key}" if key.startswith("model.") else key: value for key, value in settings.items()}
+    return {**unused, **own, "model": base, "+model.name": name}
+
+
+def _reopen(
+    run: Place,
+    data: Mapping[str, Any],
+    output_dir: Place | None,
+    accelerator: str | None,
+    config_dir: Place | None,
+) -> Reopened:
+    config = {"data": dict(data)}
     make_absolute(config)
-    if name := config["data"].get("name"):  # Another corpus starts from its own defaults.
-        fresh = compose("phon_gru", name, {f"data.{key}": value for key, value in config["data"].items()})
-        config["data"] = data_changes(fresh["data"], config["data"])
-    return Path(config["checkpoint"]), config["data"], Path(config["output_dir"]) if output_dir else None
+    changes = config["data"]
+    if name := changes.get("name"):  # Another corpus starts from its own defaults.
+        fresh = training_job(
+            {"data": name, **{f"data.{k}": v for k, v in changes.items() if k != "name"}}, config_dir
+        )
+        changes = data_changes(fresh.config["data"], changes)
+    return reopen(absolute(run), changes, absolute(output_dir) if output_dir else None, accelerator)

@@ -45,7 +45,10 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns:
     if settings["concepts"] != "imagenet":
         settings["backbone"] = None
     data = load_data(
-        trained.saved, settings, replace(trained.saved.needs, features=False, concepts=aligns, splits=())
+        trained.saved,
+        settings,
+        replace(trained.saved.needs, features=False, concepts=aligns, splits=()),
+        trained.model.device,
     )
     if not data.utterances(*SPLITS):
         raise UserError(f"{path} has no row with phones.")

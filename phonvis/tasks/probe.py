@@ -8,7 +8,6 @@ from pathlib import Path
 from phonvis.data.cache import digest
 from phonvis.data.corpus import Ratings
 from phonvis.data.ratings import read_ratings
-from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.models.base import Outcome
 from phonvis.probes.base import Material, Probe, Unsupported, halves, run_probe
@@ -38,7 +37,7 @@ def probe(run: Reopened, probes: Mapping[str, Probe], ratings: Ratings | None) -
     if strays := [name for name, one in probes.items() if not isinstance(one, Probe)]:
         raise UserError(f"probes.{strays[0]} is not a phonvis.probes.base.Probe. Check its _target_.")
     saved, data, outcome = run.saved, run.data, Outcome()
-    model, untrained = saved.model.to(best_device()), saved.untrained().to(best_device())
+    model, untrained = saved.model.to(run.device), saved.untrained().to(run.device)
     fit, test, notes = data.subset("val"), data.subset("test"), []
     if not len(fit) or not len(test):
         split = "val" if len(fit) else "test" if len(test) else "train"

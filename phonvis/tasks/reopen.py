@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from phonvis.data.cache import file_digests
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
+from phonvis.device import choose_device
 from phonvis.errors import UserError
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
@@ -26,6 +29,7 @@ class Reopened:
     saved: Checkpoint
     data: Dataset
     target: RunFolder | None  # None where figures are only to be shown.
+    device: torch.device
 
 
 def inherited(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,26 +41,36 @@ def data_changes(settings: Mapping[str, Any], typed: Container[str]) -> dict[str
     return {key: value for key, value in settings.items() if key in typed or key not in INHERITED}
 
 
-def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs) -> Dataset:
+def device_for(saved: Checkpoint, accelerator: str | None) -> torch.device:
+    """With no `accelerator`, a run that was kept on the CPU stays there. Any other takes what there is."""
+    if accelerator is None:
+        kept = saved.folder.started and saved.folder.read_config()["trainer"]["accelerator"] == "cpu"
+        accelerator = "cpu" if kept else "auto"
+    return choose_device(accelerator)
+
+
+def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, device: torch.device) -> Dataset:
     """Load data for a saved model. With no inventory file, the one that the model remembers is used."""
     data, schema = Dataset(**settings), saved.metadata.schema
     if not settings["inventory"] and data.transcriber.language == schema.language:
         data.transcriber = schema.transcriber
-    data.load(needs)
+    data.load(needs, str(device))
     data.bind(schema)
     return data
 
 
-def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> Reopened:
+def reopen(
+    path: Path, changes: Mapping[str, Any], output_dir: Path | None, accelerator: str | None = None
+) -> Reopened:
     """Load a checkpoint and its data, with `changes` to the data's settings. A `name` there starts afresh."""
     saved = checkpoint.load(path)
     metadata, own = saved.metadata, saved.folder
-    settings = dict(metadata.data)
+    device, settings = device_for(saved, accelerator), dict(metadata.data)
     if own.started and (config := own.read_config())["run"]["fingerprint"] == metadata.fingerprint:
         settings = config["data"]  # It knows where the data has moved since.
     if "name" in changes:
         settings = inherited(settings)
-    data = load_data(saved, settings | {"inventory": None} | dict(changes), saved.needs)
+    data = load_data(saved, settings | {"inventory": None} | dict(changes), saved.needs, device)
     same = data.fingerprint() == metadata.fingerprint
     if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
         target = RunFolder(output_dir)
@@ -78,7 +92,7 @@ def reopen(path: Path, changes: Mapping[str, Any], output_dir: Path | None) -> R
         data.restore_splits()
         check_features(metadata.schema, data.features)
         check_symbols(metadata.schema, data.corpus.utterances)
-    return Reopened(saved, data, target)
+    return Reopened(saved, data, target, device)
 
 
 def _claim(folder: RunFolder, source: dict[str, str]) -> None:

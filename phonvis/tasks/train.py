@@ -1,218 +1,202 @@
-"""Training, from a corpus to a finished run folder."""
+"""A job of training, from its settings to a finished run folder."""
 
 import logging
-import math
+import os
 import platform
 import secrets
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.environments import ClusterEnvironment
 
 from phonvis import models
-from phonvis.data.datamodule import DataModule
-from phonvis.data.dataset import Dataset
-from phonvis.errors import UserError, check_arguments
-from phonvis.models.base import GradientModel, Model
-from phonvis.nn.product import has_bfloat16
-from phonvis.probes.callback import ProbeCallback
+from phonvis.errors import UserError
+from phonvis.models.base import Model
+from phonvis.nested import flatten
 from phonvis.quiet import quiet
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.logger import History
 from phonvis.runs.migrations import FORMAT
-from phonvis.runs.sweep import flatten
-from phonvis.tasks.evaluate import save, score, scorers_of
-from phonvis.tasks.processes import Environment, followers, report_ready
-from phonvis.tasks.trainer import make_trainer
+from phonvis.stopping import stopping_on_sigterm
+from phonvis.tasks.evaluate import save, score
+from phonvis.tasks.job import Job
+from phonvis.tasks.loggers import logging_to, make_logger
+from phonvis.tasks.objective import check_objective
+from phonvis.tasks.processes import find_environment, followers, leave_group, report_ready
+from phonvis.tasks.progress_lines import is_out_of_time
+from phonvis.tasks.resume import has_work_left, resumed_config
+from phonvis.tasks.settings import build_all
+from phonvis.tasks.training import Training
 
 log = logging.getLogger(__name__)
 
 LIBRARIES = ("phonvis", "torch", "pytorch-lightning", "timm", "phonemizer", "numpy")
-Tracker = Callable[[], AbstractContextManager[Logger | None]]
 
 
-def prepare(config: Mapping[str, Any], devices: int = 1) -> Dataset:
-    """Check the model's and the data's settings, then load the corpus and fill the caches."""
-    seed = config["seed"]
-    if type(seed) is not int or not 0 <= seed < 2**32:
-        raise UserError(f"seed={seed}: give a whole number from 0 to {2**32 - 1}.")
-    kind = models.find(config["model"]["name"])
-    scorers_of(kind)
-    needs = kind.needs_with(check_arguments(kind, "model", config["model"], skipped=("name",)))
-    if devices > 1 and not issubclass(kind, GradientModel):
-        raise UserError(
-            f"trainer.devices={devices}: {config['model']['name']} is fitted in one process. Set it to 1."
-        )
-    data = Dataset(**config["data"])
-    if (data.batch_size is None) == issubclass(kind, GradientModel):
-        advice = (
-            "Give it a number."
-            if data.batch_size is None
-            else "Remove it: this model takes all rows at once."
-        )
-        raise UserError(f"data.batch_size={data.batch_size} does not suit this model. {advice}")
-    data.load(needs)
-    data.bind(data.make_schema(needs))
-    return data
-
-
-def describe_run(config: Mapping[str, Any], typed: Sequence[str], group: str | None) -> dict[str, Any]:
-    """A new run's id and name, the sweep that it is part of, and the keys that the user set."""
-    settings = dict(flatten(config))
-    shown = [key for key in typed if key in settings and (key.startswith("model.") or key == "seed")]
-    name = " ".join(
-        [config["model"]["name"], *(f"{key.removeprefix('model.')}={settings[key]}" for key in shown)]
-    )
-    return {"id": secrets.token_hex(6), "name": name, "group": group, "typed": list(typed)}
+def folder_of(job: Job) -> RunFolder:
+    return RunFolder(job.path("resume") or Path(job.config["output_dir"]))
 
 
 def train(
-    config: Mapping[str, Any],
-    folder: RunFolder,
-    callbacks: Sequence[Callback] = (),
-    tracker: Tracker = nullcontext,
-    resume: bool = False,
-) -> dict[str, float]:
-    """Train, score the best epoch and return its figures.
+    job: Job, callbacks: Sequence[Callback] = (), logger: Logger | None = None
+) -> dict[str, float] | None:
+    """Train, score the best checkpoint and return its figures. Only rank 0 has any.
 
-    `config` has `model`, `data`, `trainer` and `seed`, and is saved whole. `tracker` opens a further logger.
+    `callbacks` and `logger` are in addition to those of the config.
     """
-    if not resume:
-        folder.check_unused()
-    trainer = make_trainer(config, callbacks, place := Environment())
-    data = prepare(config, trainer.num_devices)
+    folder = folder_of(job)
+    config, resume = _config_of(job, folder)
+    check_objective(config["objective"], job.direction)
+    environment = find_environment(config["trainer"])
+    leads = environment.global_rank() == 0
+    if resume and folder.finished and config == folder.read_config() and not config["run"].get("out_of_time"):
+        log.info(f"{folder.path} is finished. To train on, add a higher trainer.max_epochs.")
+        return folder.read_results() if leads else None
+    callbacks = [*build_all(config["callbacks"]).values(), *callbacks]
+    with stopping_on_sigterm():
+        if leads:
+            loggers = [one for one in (logger, make_logger(config["logger"], folder)) if one is not None]
+            return _lead(config, folder, callbacks, loggers, resume, environment)
+        _follow(config, folder, callbacks, models.find(config["model"]["name"]), resume, environment)
+        return None
+
+
+def _config_of(job: Job, folder: RunFolder) -> tuple[dict[str, Any], bool]:
+    """The config to save with the run, and whether the run has begun before."""
+    if job.path("resume"):
+        return resumed_config(folder, job), True
+    config = job.config
     if (
-        trainer.precision == "bf16-mixed"
-        and trainer.strategy.root_device.type == "cpu"
-        and not has_bfloat16()
+        folder.started
+        and config["launch"]
+        and (earlier := folder.read_config())["launch"] == config["launch"]
     ):
-        # Imitating it is a hundred times slower, and torch's LSTM cannot.
-        config = {**config, "trainer": {**config["trainer"], "precision": "32-true"}}
-        trainer = make_trainer(config, callbacks, place)
-        data.corpus.notes.append(note := "The processor has no bfloat16, so bf16-mixed ran as 32-true.")
-        log.warning(note)
-    module = DataModule(data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"])
-    keys, words = checkpoint.row_keys(data.fitted_utterances()), dict(data.word_counts)
-    metadata = checkpoint.Metadata(
-        config["model"], config["data"], config["seed"], data.schema, data.fingerprint(), keys, words, {}
-    )
-    if resume and config["run"]["fingerprint"] != metadata.fingerprint:
-        raise UserError(f"The data has changed since {folder.path} began. Restore it, or start a new run.")
-    with folder.claimed():
-        if not resume:
-            folder.check_unused()  # Another job may have come and gone while the data was prepared.
-        last = checkpoint.load(folder.last) if resume and folder.last.exists() else None
-        goes_on = last is None or has_epochs_left(last, trainer)
-        model = last.model.train() if last else metadata.build()
-        if not last:
-            torch.manual_seed(metadata.seed)
-            drawn = {
-                key: value.clone() for key, value in model.state_dict().items() if key.startswith("encoder.")
-            }
-            model.initialise(module.fitted)
-            metadata.initial_state.update(
-                {
-                    k: v.clone()
-                    for k, v in model.state_dict().items()
-                    if k in drawn and not torch.equal(v, drawn[k])
-                }
-            )
-        else:
-            metadata.initial_state.update(last.metadata.initial_state)
-        for callback in callbacks:
-            if isinstance(callback, ProbeCallback):
-                callback.choose_sample(data, model)
-        if resume and goes_on:
-            folder.reopen()
-        folder.write_config(
-            {**config, "run": {"typed": [], **config.get("run", {}), **_provenance(data, metadata)}}
-        )
-        if folder.finished:
-            return folder.read_results()
-        with tracker() as extra:
-            trainer.loggers = [
-                History(folder.metrics, last.epoch if last else 0),
-                *([extra] if extra else []),
-            ]
-            trainer.callbacks.append(saver := checkpoint.Checkpointer(folder, metadata))  # type: ignore[attr-defined]
-            start = last.path if last else None
-            work = partial(_follow, config, model, callbacks, saver, start)
-            if goes_on:
-                with followers(trainer.num_devices - 1, place, work):
-                    trainer.fit(model, datamodule=module, ckpt_path=start, weights_only=True)
-            return _finish(folder, data, trainer)
+        log.info("This job was requeued, and goes on where it stopped.")
+        return config | {"run": earlier["run"]}, True
+    settings = dict(flatten(config))
+    shrunk = [
+        f"{key}={settings[key]}"
+        for key in ("model.hidden", "model.lr", "trainer.max_epochs")
+        if key not in job.typed and settings.get(key, "") == job.small.get(key.partition(".")[2])
+    ]
+    if shrunk:
+        log.info(f"To be quick, this data replaces the model's defaults with {', '.join(shrunk)}.")
+    return config | {"run": _describe(job)}, False
 
 
-def has_epochs_left(last: checkpoint.Checkpoint, trainer: Trainer) -> bool:
-    """Whether a resumed run has anything left to train."""
-    epochs, steps = (
-        limit if limit and limit > 0 else math.inf for limit in (trainer.max_epochs, trainer.max_steps)
-    )
-    if epochs < last.epoch or steps < last.step:
-        raise UserError(
-            f"The run has had {last.epoch} epochs and {last.step} steps. Give the trainer no lower limit."
-        )
-    left = last.epoch < epochs and last.step < steps and not getattr(last.model, "converged", False)
-    if left and last.cut_short:
-        raise UserError(
-            "This run was told to stop in the middle of an epoch, and cannot go on. Start a new one."
-        )
-    return left
-
-
-def _provenance(data: Dataset, metadata: checkpoint.Metadata) -> dict[str, Any]:
-    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+def _describe(job: Job) -> dict[str, Any]:
+    """A new run's id and name, the sweep that it is part of, and the keys that the user set."""
+    config, settings = job.config, dict(flatten(job.config))
+    shown = [key for key in job.typed if key in settings and (key.startswith("model.") or key == "seed")]
+    name = [config["model"]["name"], *(f"{key.removeprefix('model.')}={settings[key]}" for key in shown)]
+    in_sweep = job.number is not None
+    given_id = None if in_sweep else os.environ.get("WANDB_RUN_ID")  # The jobs of a sweep cannot share one.
     return {
         "format": FORMAT,
-        "fingerprint": metadata.fingerprint,
-        "versions": versions | {"espeak": data.schema.espeak},
-        "notes": data.corpus.notes,
+        "id": given_id or secrets.token_hex(6),
+        "name": " ".join(name),
+        "group": config["launch"] if in_sweep else None,
+        "typed": job.typed,
+        "paths": job.paths,
     }
 
 
-def _finish(folder: RunFolder, data: Dataset, trainer: Trainer) -> dict[str, float]:
+def _lead(
+    config: Mapping[str, Any],
+    folder: RunFolder,
+    callbacks: Sequence[Callback],
+    loggers: Sequence[Logger],
+    resume: bool,
+    environment: ClusterEnvironment,
+) -> dict[str, float]:
+    if not resume:
+        folder.check_unused()
+    follow = partial(_follow, config, folder, callbacks, models.find(config["model"]["name"]), resume)
+    training = Training(config, folder, callbacks, environment)
+    if resume and config["run"]["fingerprint"] != training.fingerprint:
+        raise UserError(f"The data has changed since {folder.path} began. Restore it, or start a new run.")
+    with folder.claimed(), ExitStack() as stack:
+        if not resume:
+            folder.check_unused()  # Another job may have come and gone while the data was prepared.
+        has_work, trainer = training.start(resume), training.trainer
+        if resume and has_work:
+            folder.reopen()
+        _write_config(training)
+        if folder.finished:
+            return folder.read_results()
+        last = training.last
+        history = History(folder.metrics, last.step if last else 0, last.epoch if last else 0)
+        trainer.loggers = [*(stack.enter_context(logging_to(one, folder)) for one in loggers), history]
+        if has_work:
+            with followers(trainer.world_size - 1, environment, follow):
+                training.fit()
+        if not folder.last.exists():
+            raise UserError("The trainer's limits leave no time for a step. Raise them, and resume the run.")
+        if is_out_of_time(trainer) and has_work_left(checkpoint.load(folder.last), trainer):
+            note = f"trainer.max_time stopped the run after {trainer.global_step:,} steps."
+            log.warning(f"{note} To go on: phonvis train resume={shlex.quote(str(folder.path))}")
+            training.data.corpus.notes.append(note)
+            _write_config(training, out_of_time=True)
+        return _finish(training)
+
+
+def _follow(
+    config: Mapping[str, Any],
+    folder: RunFolder,
+    callbacks: Sequence[Callback],
+    kind: type[Model],
+    resume: bool,
+    environment: ClusterEnvironment,
+) -> None:
+    """Take part in a run that rank 0 leads. This process writes nothing."""
+    models.register(kind)
+    logging.getLogger("phonvis").setLevel(logging.ERROR)
+    with quiet():
+        training = Training(config, folder, callbacks, environment)
+        has_work = training.start(resume)
+        report_ready(environment)
+        if has_work:
+            with suppress(UserError):  # Rank 0 meets the same fault, and reports it.
+                training.fit()
+            leave_group()
+
+
+def _write_config(training: Training, out_of_time: bool = False) -> None:
+    data, config = training.data, training.config
+    versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+    about = {
+        "fingerprint": training.fingerprint,
+        "versions": versions | {"espeak": data.schema.espeak},
+        "notes": data.corpus.notes,
+        "out_of_time": out_of_time,
+    }
+    training.folder.write_config({**config, "run": config["run"] | about})
+
+
+def _finish(training: Training) -> dict[str, float]:
+    folder, trainer = training.folder, training.trainer
     best = checkpoint.load(folder.best)
     if not getattr(best.model, "converged", True):
         log.warning(
             "The trainer's limit stopped this model before it had converged. Raise trainer.max_epochs."
         )
-    outcome = score(best, data, trainer.strategy.root_device)
+    log.info("Scoring the best checkpoint")
+    outcome = score(best, training.data, training.device)
     outcome.figures["best_epoch"] = best.epoch
-    # Apart from the curves, whose last point need not be the best epoch.
-    final = {"best/" * key.startswith("val/") + key: value for key, value in outcome.figures.items()}
+    # Apart from the curves, whose last point need not be the best.
+    final = {
+        f"best/{key}" if key.startswith("val/") else key: value for key, value in outcome.figures.items()
+    }
+    last_step = max(trainer.global_step, training.last.step if training.last else 0)
     for logger in trainer.loggers:
-        logger.log_metrics(final, max(trainer.global_step, best.step))
+        logger.log_metrics(final, last_step)
     save(outcome, folder)
     return outcome.figures
-
-
-def _follow(
-    config: Mapping[str, Any],
-    model: Model,
-    callbacks: Sequence[Callback],
-    saver: Callback,
-    start: Path | None,
-    place: Environment,
-) -> None:
-    """Take part in the training of a run that another process leads."""
-    logging.disable()
-    with quiet():
-        trainer, data = make_trainer(config, callbacks, place), prepare(config)
-        trainer.callbacks.append(saver)  # type: ignore[attr-defined]
-        report_ready()
-        with suppress(UserError):  # The leader meets the same fault, or is gone.
-            trainer.fit(
-                model,
-                datamodule=DataModule(
-                    data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"]
-                ),
-                ckpt_path=start,
-                weights_only=True,
-            )

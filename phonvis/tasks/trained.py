@@ -5,26 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
 
+from phonvis import models
 from phonvis.data.batching import Rows
 from phonvis.data.images.features import ImageFeatures, read_npz
 from phonvis.data.segments import cut
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Source, Utterance
-from phonvis.device import best_device
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
-from phonvis.models.base import frozen
+from phonvis.models.base import Model, frozen
 from phonvis.models.grounding import Grounding, nearest_images
 from phonvis.probes.base import batch_states
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.tasks.compatible import check_features, check_symbols
 from phonvis.tasks.discover import label_names
+from phonvis.tasks.reopen import device_for
 
 Texts = Sequence[str]
 Phones = Sequence[str | Sequence[str]]
@@ -196,10 +197,18 @@ class Trained:
         return Subset(utterances, self.schema)
 
 
-def load(run: str | Path, device: str | torch.device | None = None) -> Trained:
-    """Open a run folder's best checkpoint, or a .ckpt. It needs no corpus, and takes a GPU if any."""
+def load(
+    run: str | Path, device: str | torch.device | None = None, model: type[Model] | None = None
+) -> Trained:
+    """Open a run folder's best checkpoint, or a .ckpt. It needs no corpus.
+
+    `device` is torch's, or a value of `trainer.accelerator`. `model` is the class, if `train` got one.
+    """
+    if model is not None:
+        models.register(model)
     saved = checkpoint.load(Path(run).expanduser())
-    saved.model.to(device or best_device())
+    numbered = isinstance(device, torch.device) or ":" in (device or "")
+    saved.model.to(device if numbered else device_for(saved, cast(str | None, device)))
     return Trained(saved)
 
 

@@ -1,0 +1,47 @@
+"""From a job's settings to data that is ready for its model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from phonvis import models
+from phonvis.data.dataset import Dataset
+from phonvis.data.schema import Needs
+from phonvis.errors import UserError, check_arguments
+from phonvis.models.base import GradientModel
+from phonvis.tasks.evaluate import scorers_of
+
+
+def check_model(config: Mapping[str, Any]) -> Needs:
+    """Refuse settings that do not suit the model, without building it, and return its needs."""
+    seed, name = config["seed"], config["model"]["name"]
+    if type(seed) is not int or not 0 <= seed < 2**32:
+        raise UserError(f"seed={seed}: give a whole number from 0 to {2**32 - 1}.")
+    kind = models.find(name)
+    scorers_of(kind)
+    needs = kind.needs_with(check_arguments(kind, "model", config["model"], skipped=("name",)))
+    batch_size = config["data"].get("batch_size")
+    if issubclass(kind, GradientModel):
+        if batch_size is None:
+            raise UserError("data.batch_size=None does not suit this model. Give it a number.")
+        if not config["optimizer"]:
+            raise UserError(f"{name} needs an optimiser. Add optimizer=adam.")
+        if "lr" in config["optimizer"]:
+            raise UserError("optimizer.lr: the rate is the model's. Write model.lr.")
+        return needs
+    if batch_size is not None:
+        raise UserError(f"data.batch_size={batch_size} does not suit {name}, which takes all rows at once.")
+    for key in ("optimizer", "scheduler", "init"):
+        if config.get(key):
+            raise UserError(
+                f"{key} is not a setting of {name}, which is not trained by gradients. Leave it out."
+            )
+    return needs
+
+
+def prepare(config: Mapping[str, Any], device: str = "cpu") -> Dataset:
+    """Check the model's and the data's settings, then load the corpus and fill the caches."""
+    needs = check_model(config)
+    data = Dataset(**config["data"])
+    data.load(needs, device)
+    data.bind(data.make_schema(needs))
+    return data
