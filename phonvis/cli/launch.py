@@ -104,7 +104,8 @@ def _run_job(command: str, config: DictConfig) -> float | None:
     job = jobs.make_job(command, config, [word.partition("=")[0] for word in overrides])
     if in_sweep:
         job.number = hydra_config.job.num
-        job.direction = getattr(hydra_config.sweeper.get("direction"), "name", None)
+        direction = hydra_config.sweeper.get("direction")
+        job.direction = getattr(direction, "name", direction)  # Optuna's default is an enum.
         screen.print(f"\nJob {job.number}: {' '.join(overrides)}", style="bold", soft_wrap=True)
     elif hydra_config.sweeper.get("params"):
         screen.print("This is one run of an experiment. Add -m for its whole sweep.")
