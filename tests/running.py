@@ -23,7 +23,16 @@ def command(model="word_sum", **more):
 
 
 def weights(path):
-    return torch.load(path, weights_only=True)["state_dict"]
+    """As tensors and numbers alone, which is what torch can compare."""
+
+    def plain(value):
+        if isinstance(value, dict):
+            return {key: plain(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(inner) for inner in value]
+        return list(value.encode()) if isinstance(value, str) else value
+
+    return plain(torch.load(path, weights_only=True)["state_dict"])
 
 
 def wandb_records(folder):
