@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from corpora import SCENES, SMALL_SCENES, picture, read_table, results, toy_rows, write_features, write_table
+from lightning_fabric.plugins.environments.lightning import find_free_network_port
 
 import phonvis
 
@@ -40,6 +41,12 @@ def follow(cli, monkeypatch):
                     ]
                     subprocess.run([sys.executable, "-m", "pip", *words, *offline], check=True)
                     monkeypatch.syspath_prepend(Path("site").absolute())
+                elif program == "torchrun":
+                    port = f"--master-port={find_free_network_port()}"
+                    subprocess.run(
+                        [sys.executable, "-m", "torch.distributed.run", port, *words, *smaller(line)],
+                        check=True,
+                    )
                 else:
                     cli(*words, *smaller(line))
 
@@ -128,19 +135,62 @@ def test_from_transcripts_to_a_lexicon(follow):
     assert all(row["concepts"] for row in read_table("pictures/alignments.tsv"))
 
 
-def test_add_an_encoder_an_aligner_and_a_probe(follow):
-    follow("guides/extend.md", lambda line: [*SCENES, "trainer.max_epochs=2"] * (" train " in line))
+@pytest.fixture
+def small_api(monkeypatch):
+    train = phonvis.train
+    small = SMALL_SCENES | {"data.small.max_epochs": 1, "data.small.hidden": 16}
+    monkeypatch.setattr(
+        phonvis, "train", lambda *a, settings=(), **k: train(*a, settings=small | dict(settings), **k)
+    )
+
+
+def test_add_a_reader_an_encoder_an_aligner_and_a_probe(follow, small_api, cli):
+    write(
+        "swahili.txt", "".join(row["phones"].replace(" ", "").replace("|", " ") + "\n" for row in toy_rows())
+    )
+    write("english.txt", "".join(row["concepts"] + "\n" for row in toy_rows()))
+    follow("guides/extend.md", lambda line: [*SCENES, "trainer.max_epochs=2"] * ("model=phone_mean" in line))
+    assert (
+        read_table("mean/plain/version_0/metrics.csv") and "RMSprop" in Path("mean/config.yaml").read_text()
+    )
+    assert results("bigram")["test/loss"] == phonvis.evaluate("bigram")["test/loss"] > 0
+    assert f"{results('bigram')['test/loss']:.3f}" in cli("evaluate", "checkpoint=bigram").out
+    assert f"texts: {Path('swahili.txt').absolute()}" in Path("dice/config.yaml").read_text()
+    moved = Path("swahili.txt").rename("données (2), x.txt")
+    assert "Segmentation" in cli("evaluate", "checkpoint=dice", f"data.texts={moved}").out
     assert {"probe/length/layer_1/r2", "probe/length/untrained/layer_1/r2"} <= results("mean").keys()
     assert "probe/length/layer_1/r2" in read_table("mean/metrics.csv")[0]
     assert Path("mean/figures/length_by_layer.png").exists()
     assert results("dice")["best_epoch"] == 1 and read_table("dice/lexicon.tsv")
 
 
-def test_the_api_page(follow, monkeypatch, capsys):
-    train = phonvis.train
-    small = SMALL_SCENES | {"data.small.max_epochs": 1, "data.small.hidden": 16}
-    monkeypatch.setattr(
-        phonvis, "train", lambda *a, settings=(), **k: train(*a, settings=small | dict(settings), **k)
+def test_run_an_experiment(follow, small_api):
+    def smaller(line):
+        if " probe " in line:
+            return ["probes=[substrings]"]
+        if " prepare " in line:
+            return [SCENES[0], "data.image_size=28"]
+        if "resume=" in line or " report " in line:
+            return []
+        quick = ["data.small.max_epochs=1", "data.small.hidden=16", *SCENES]
+        if "data=karpathy" in line:
+            quick = ["trainer.max_epochs=1", "model.hidden=16"]
+        if "val_check_interval" in line:
+            return [*quick, "+trainer.val_check_interval=4"]
+        return [*quick, "callbacks=none", *["logger=none"] * ("logger=" not in line)]
+
+    follow("guides/experiment.md", smaller)
+    for run in ("first", "transformer", "timed", "kept", "spelled", "shared", "karpathy", "scripted"):
+        assert 0 < results(run)["test/recall_at_10"] <= 1
+    assert len(list(Path("watched/checkpoints").glob("step_*"))) == 3
+    assert any("training" in path.name for path in Path("watched/figures").iterdir())
+    assert [row["data.fraction"] for row in read_table("sizes/summary.csv")] == ["0.25", "1"]
+    assert results("noisy/1")["all/discovery/f1"] < results("noisy/0")["all/discovery/f1"]
+    assert Path("search/optimization_results.yaml").exists() and list(
+        Path("kept/checkpoints/lightning").iterdir()
     )
+
+
+def test_the_api_page(follow, small_api, capsys):
     follow("api.md")
     assert "'star'" in capsys.readouterr().out

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from corpora import load, picture, toy_rows, write_features, write_table
+from corpora import compose, load, picture, toy_rows, write_features, write_table
 
 from phonvis import UserError
+from phonvis.data.dataset import Dataset
 from phonvis.data.readers import coco
 from phonvis.data.schema import Needs
+from phonvis.runs.checkpoint import row_keys
+from phonvis.runs.migrations import FORMAT_1_DATA
 
 IMAGES = [f"{number}_ab.jpg" for number in range(10, 26)]
 CAPTIONS = [(image, number, f'A "dog" , number {number} .') for image in IMAGES for number in range(2)]
@@ -226,3 +229,12 @@ def test_a_file_given_as_the_path_is_the_one_that_is_read():
     assert {u.source.text for u in load("flickr8k", path="f/mine.txt").corpus.utterances} == {"yes"}
     with pytest.raises(UserError, match="is a file"):
         load("coco", path="f/mine.txt")
+
+
+def test_what_runs_of_format_1_know_their_data_by_stays_as_it_is():
+    """A change here would make them refuse their own corpus."""
+    path = write_table([{"phones": "a b | é", "concepts": "x", "gold": "x x NULL"}])
+    data = Dataset(**compose("smt", "table", {"data.path": path})["data"] | FORMAT_1_DATA)
+    data.load(Needs())
+    assert data.fingerprint() == "af3934ebe0ebf6f8e20f25893ca665f2"
+    assert row_keys(data.corpus.utterances).item() == 1132818195490163156

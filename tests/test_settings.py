@@ -9,12 +9,14 @@ import pytest
 import torch
 import wandb
 import yaml
-from corpora import read_table, results, toy_rows, words
+from corpora import read_table, results, toy_rows, words, write_table
 from pytorch_lightning import Callback
 from running import command, toy, wandb_records
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import phonvis
+from phonvis.data.schema import Needs
+from phonvis.models.base import GradientModel
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.history import read_history
 from phonvis.tasks.objective import objective
@@ -50,7 +52,13 @@ def test_plateau_halves_the_rate_after_each_epoch_that_gains_nothing(fit_on, key
     settings = toy(
         callbacks="none", scheduler="plateau", model__lr=1.0, trainer__max_epochs=24, data__fit_on=fit_on
     )
-    phonvis.train("run", "word_sum", "table", settings | {"data.batch_size": 500, "model.loss": "infonce"}, [seen := Rates()])
+    phonvis.train(
+        "run",
+        "word_sum",
+        "table",
+        settings | {"data.batch_size": 500, "model.loss": "infonce", "model.joint": 4},
+        [seen := Rates()],
+    )
     losses = [row[key] for row in read_history(Path("run/metrics.csv")) if key in row]
     failures = [loss >= min(losses[:epoch], default=math.inf) for epoch, loss in enumerate(losses)]
     assert any(failures[:-1]) and seen.rates == [1 / 2 ** sum(failures[:epoch]) for epoch in range(24)]
@@ -198,3 +206,18 @@ def test_an_nmt_job_returns_its_validation_loss_where_there_is_no_gold():
     losses = [row["val/loss"] for row in read_history(Path("run/metrics.csv")) if "val/loss" in row]
     assert objective(RunFolder(Path("run")), None, "minimize") == min(losses)
     assert "val/loss" not in json.loads(Path("run/results.json").read_text())
+
+
+class Unscored(GradientModel):
+    def __init__(self, schema, **settings):
+        raise AssertionError("A model is not built to learn what it needs.")
+
+
+def test_a_model_says_how_it_is_scored_and_what_it_needs_before_it_is_built(monkeypatch):
+    settings = {"data.path": write_table(toy_rows(), without=["image"])}
+    with pytest.raises(phonvis.UserError, match="Unscored does not say how it is scored"):
+        phonvis.train("run", Unscored, "table", settings)
+    monkeypatch.setattr(Unscored, "scored_by", ("validation",))
+    monkeypatch.setattr(Unscored, "needs", Needs(features=True))
+    with pytest.raises(phonvis.UserError, match="learns from images"):
+        phonvis.train("run", Unscored, "table", settings)

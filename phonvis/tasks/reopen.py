@@ -11,6 +11,7 @@ import torch
 from phonvis.data.cache import file_digests
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
+from phonvis.data.text.transcriber import RULES
 from phonvis.device import choose_device
 from phonvis.errors import UserError
 from phonvis.runs import checkpoint
@@ -54,6 +55,8 @@ def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, devi
     data, schema = Dataset(**settings), saved.metadata.schema
     if not settings["inventory"] and data.transcriber.language == schema.language:
         data.transcriber = schema.transcriber
+    if data.transcriber.rules < RULES:
+        log.info("This run is of format 1, so its data is read by the rules of that version.")
     data.load(needs, str(device))
     data.bind(schema)
     return data
