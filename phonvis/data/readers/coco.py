@@ -52,35 +52,79 @@ def read(*, path: Path, year: Literal[2014, 2017] | None) -> Corpus:
 
 
 def _read_captions(path: Path) -> list[Utterance]:
-    content, origin = _load(path), f"{path}, caption "
-    try:
-        images = {image["id"]: image["file_name"] for image in content["images"]}
-        return [
-            Utterance(
-                str(record["id"]),
-                Source(
-                    f"{origin}{record['id']}",
-                    text=" ".join(record["caption"].split()),
-                    image=images[record["image_id"]],
-                ),
-            )
-            for record in content["annotations"]
-        ]
-    except (KeyError, TypeError) as error:
-        raise UserError(f"{path} is not a COCO captions file: it lacks {error}.") from None
+    content = _load(path)
+    images = _names(path, content, "images", "file_name")
+    utterances: dict[str, Utterance] = {}
+    for number, record in enumerate(_records(path, content, "annotations"), 1):
+        key = _id(record.get("id"))
+        if key is None:
+            raise UserError(f"{path}: annotation {number} has {_shown(record, 'id')}. Give it a number.")
+        origin, caption = f"{path}, caption {key}", record.get("caption")
+        if not isinstance(caption, str):
+            raise UserError(f"{origin} has {_shown(record, 'caption')}. Give it text, or remove it.")
+        if key in utterances:
+            raise UserError(f"{origin}: two captions have this id. Give each its own.")
+        image = _named(images, record, "image_id", origin)
+        utterances[key] = Utterance(key, Source(origin, text=" ".join(caption.split()), image=image))
+    return list(utterances.values())
 
 
 def _read_concepts(path: Path) -> defaultdict[str, set[str]]:
     content = _load(path, lambda record: {key: record[key] for key in record.keys() & KEPT})
-    concepts = defaultdict(set)
-    try:
-        names = {category["id"]: category["name"].replace(" ", "_") for category in content["categories"]}
-        images = {image["id"]: image["file_name"] for image in content["images"]}
-        for record in content["annotations"]:
-            concepts[images[record["image_id"]]].add(names[record["category_id"]])
-    except (KeyError, TypeError) as error:
-        raise UserError(f"{path} is not a COCO instances file: it lacks {error}.") from None
+    images = _names(path, content, "images", "file_name")
+    categories = _names(path, content, "categories", "name")
+    labels = {key: "_".join(name.split()) for key, name in categories.items()}
+    concepts, origin = defaultdict(set), f"{path}, instance "
+    for record in _records(path, content, "annotations"):
+        instance = f"{origin}{record.get('id')}"
+        image = _named(images, record, "image_id", instance)
+        concepts[image].add(_named(labels, record, "category_id", instance))
     return concepts
+
+
+def _records(path: Path, content: Any, section: str) -> list[dict[str, Any]]:
+    records = content.get(section) if isinstance(content, dict) else None
+    if not isinstance(records, list):
+        raise UserError(f"{path} is not a COCO file: it lacks a list of '{section}'.")
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise UserError(f"{path}: item {number} of '{section}' is not a record. Remove it.")
+    return records
+
+
+def _names(path: Path, content: Any, section: str, field: str) -> dict[str, str]:
+    """The `field` of each of a section's records, by its id."""
+    names: dict[str, str] = {}
+    for number, record in enumerate(_records(path, content, section), 1):
+        key, name = _id(record.get("id")), record.get(field)
+        if key is None:
+            raise UserError(f"{path}: item {number} of '{section}' has {_shown(record, 'id')}. Give it one.")
+        if not isinstance(name, str) or not name.strip():
+            raise UserError(f"{path}: id {key} of '{section}' has {_shown(record, field)}. Give it text.")
+        if names.setdefault(key, name) != name:
+            raise UserError(
+                f"{path}: the {section} {names[key]} and {name} both have the id {key}. Give each its own."
+            )
+    return names
+
+
+def _named(names: dict[str, str], record: dict[str, Any], field: str, origin: str) -> str:
+    """The name of what a record refers to."""
+    key = _id(record.get(field))
+    if key is None or key not in names:
+        raise UserError(f"{origin} has {_shown(record, field)}, which the file does not list. Correct it.")
+    return names[key]
+
+
+def _id(value: Any) -> str | None:
+    """One spelling for 7, 7.0 and "7", which other programs write for each other. None if it is no id."""
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    return value.strip() or None if isinstance(value, str) else None
+
+
+def _shown(record: dict[str, Any], field: str) -> str:
+    return f"the {field} {json.dumps(record[field]):.40}" if field in record else f"no {field}"
 
 
 def _load(path: Path, cut_down: Callable[[dict], dict] | None = None) -> Any:

@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 COLUMNS = ("id", "image", "text", "phones", "concepts", "translation", "gold", "split")
 LAYOUT = Layout(dict.fromkeys(COLUMNS, ()), required=[["text", "phones"]])
 SPLIT_NAMES = {"training": "train", "dev": "val", "valid": "val", "validation": "val", "testing": "test"}
+# What a spreadsheet leaves of a cell that it took for a formula, such as "-ni" or "=ku".
+SPREADSHEET_ERRORS = {"#NAME?", "#REF!", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 
 
 def read(*, path: Path) -> Corpus:
@@ -29,6 +31,9 @@ def read(*, path: Path) -> Corpus:
 
 def _utterance(row: Row, number: int) -> Utterance:
     origin, cells = row
+    for name in ("text", "phones", "concepts", "translation"):
+        if cells.get(name) in SPREADSHEET_ERRORS:
+            raise UserError(f"{origin}: {name} is a spreadsheet's error, {cells[name]}. Type it as text.")
     split = cells.get("split", "train").lower()
     split = SPLIT_NAMES.get(split, split)
     if split not in SPLITS:

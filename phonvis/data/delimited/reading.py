@@ -1,27 +1,27 @@
-"""The one reader and the one writer of delimited files."""
+"""Reading text files and tables as people save them."""
 
 import csv
 import logging
 import re
 import unicodedata
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from phonvis.data.delimited import kinds
+from phonvis.data.delimited.workbook import sheet_lines
+from phonvis.data.delimited.writing import FORMULA
 from phonvis.errors import UserError
-from phonvis.files import replacing
 
 log = logging.getLogger(__name__)
 
 SEPARATORS = "\t;,|"
 HEADER_WITHIN = 30
 WORKBOOKS = (".xlsx", ".xlsm")
-# A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first or it is a number.
-FORMULA = re.compile(r"(?!-[\d.]+$)'*[=+\-@]")
+LONGEST_CELL = 2**31 - 1  # Characters: the most that the csv module can be told to take.
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ def read_text(path: Path) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
+        kinds.check_not_binary(path)
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if (at := text.find("\0")) >= 0:  # As UTF-16 has, which can pass for UTF-8.
+        kinds.check_not_binary(path)
         line = text.count("\n", 0, at) + 1
         raise UserError(
             f"{path}, line {line}: this is not UTF-8 text, as it has a NUL. Save the file as UTF-8."
@@ -62,7 +64,7 @@ def read_text(path: Path) -> str:
 
 def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
     """Yield each row that is not blank. Known columns get our names, and others keep their own."""
-    lines = _sheet_lines(path) if path.suffix.lower() in WORKBOOKS else read_text(path).split("\n")
+    lines = _lines(path)
     start, separator, names = _find_header(path, lines, layout)
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path}, line {start}: two columns are named '{repeated[0]}'. Rename one.")
@@ -81,41 +83,19 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
         yield Row(origin, row)
 
 
-def write_rows(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
-    rows = list(rows)
-    names = list(dict.fromkeys([*columns, *(name for row in rows for name in row)]))
-    write_cells(path, chain([names], ([row.get(name) for name in names] for row in rows)))
-
-
-def write_cells(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Write a .csv with commas, and anything else with tabs. Text never turns into a formula."""
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
-        for cells in rows:
-            writer.writerow(f"'{c}" if isinstance(c, str) and FORMULA.match(c) else c for c in cells)
-
-
-def _sheet_lines(path: Path) -> list[str]:
-    """An Excel workbook's one sheet as the lines of a TSV, so that a line's number is its row's."""
-    import openpyxl
-
+def _lines(path: Path) -> list[str]:
+    if path.suffix.lower() in WORKBOOKS and path.is_file():
+        return sheet_lines(path)
     try:
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            sheets = {
-                sheet.title: list(sheet.iter_rows(min_row=1, values_only=True)) for sheet in book.worksheets
-            }
-    except (zipfile.BadZipFile, KeyError):
-        raise UserError(f"{path} is damaged, or is no Excel workbook. Save it again as .xlsx.") from None
-    filled = {name: rows for name, rows in sheets.items() if any(map(any, rows))}
-    if len(filled) > 1:
-        raise UserError(
-            f"{path} has several sheets: {', '.join(filled)}. Save the one to read as a file of its own."
-        )
-    lines = []
-    for row in next(iter(filled.values()), ()):
-        cells = (" ".join(str("" if cell is None else cell).split()).replace('"', '""') for cell in row)
-        lines.append(unicodedata.normalize("NFC", "\t".join(f'"{cell}"' if cell else "" for cell in cells)))
-    return lines
+        kinds.check_content(path)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    try:
+        return read_text(path).split("\n")
+    except UserError:
+        if path.is_file():
+            kinds.check_suffix(path)
+        raise
 
 
 def _plain(name: str) -> str:
@@ -127,7 +107,7 @@ def _find_header(path: Path, lines: Sequence[str], layout: Layout) -> tuple[int,
     top = [index for index, line in enumerate(lines[:1000]) if line.strip(SEPARATORS + " ")][:HEADER_WITHIN]
     headers = []
     for index in top:
-        for separator in SEPARATORS + " " * bool(layout.bare):
+        for separator in f"{SEPARATORS} " if layout.bare else SEPARATORS:
             cells = _cells(lines[index], separator)
             names = [layout.rename(cell) for cell in cells]
             if all(set(group) & set(names) for group in layout.required):
@@ -138,6 +118,12 @@ def _find_header(path: Path, lines: Sequence[str], layout: Layout) -> tuple[int,
                     log.info(f"{path}: the data starts on line {first + 1}; what is above is a title.")
                 return first, separator, list(layout.bare)
     if not headers:
+        kinds.check_suffix(path)
+        if top and all(" ||| " in lines[index] for index in top):
+            raise UserError(
+                f"{path} is in fast_align's format. Put a tab in place of each |||, and add a header line "
+                "that names the two columns, text and translation."
+            )
         wanted = " and ".join(" or ".join(group) for group in layout.required)
         bare = f", nor rows of {', '.join(layout.bare)} without one" if layout.bare else ""
         raise UserError(f"{path}: found no header that names {wanted}{bare}. Add a header line.")
@@ -169,8 +155,10 @@ def _record(lines: Sequence[str], at: int, separator: str) -> tuple[list[str], i
     if '"' in lines[at]:
         rest = (lines[index] + "\n" for index in range(at, len(lines)))
         reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=True)
+        limit = csv.field_size_limit(LONGEST_CELL)  # It is one setting for the whole process.
         with suppress(csv.Error):
             cells, used = next(reader), reader.line_num
+        csv.field_size_limit(limit)
     cells = [cell.strip() for cell in cells]
     return [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells], used
 
@@ -193,5 +181,18 @@ def _records(
                     f"{origin}: a quote opens here and closes on line {at + used}, so this may be one row or "
                     "several. Remove the line breaks from the cell, or else one of the quotes."
                 )
+        elif width > 1 and cells and _runs_on(cells[-1], lines, at + 1, separator):
+            raise UserError(
+                f"{origin}: a quote opens here and seems to close on a later line. Double each quote inside "
+                "the cell, or remove its line breaks."
+            )
         yield origin, cells
         at += used
+
+
+def _runs_on(cell: str, lines: Sequence[str], at: int, separator: str) -> bool:
+    """Whether a badly quoted cell goes on in the lines from `at`, which would then pass for rows."""
+    if not cell.startswith('"') or cell.count('"') % 2 == 0:
+        return False
+    following = (lines[index] for index in range(at, len(lines)))
+    return any(line.count('"') % 2 for line in takewhile(lambda line: separator not in line, following))
