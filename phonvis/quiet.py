@@ -16,6 +16,7 @@ KNOWN_WARNINGS = (
     r"GPU available but not used",  # The user chose the device, and is told which it is.
     r"The `srun` command is available on your system but is not used",
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # Lightning's use of torch.
+    r"`broadcast_buffers` is deprecated",  # torch 2.9 lacks its successor.
     r"(Image size \(\d+ pixels\) exceeds limit|Palette images with Transparency)",  # Both are handled.
 )
 # How each record starts, by its logger.

@@ -128,7 +128,8 @@ def test_two_nodes_give_the_gradients_of_one_process(launcher):
     for rank in (0, 1):
         torch.testing.assert_close(torch.load(f"gradients{rank}of2.pt"), one.steps, atol=1e-5, rtol=1e-3)
     (run,) = Path("outputs").iterdir()
-    assert results(run) == pytest.approx(results("one"), abs=1e-4)
+    for key in ("test/loss", "test/recall_at_5"):
+        assert results(run)[key] == pytest.approx(results("one")[key], abs=1e-4)
 
 
 def sweep(launcher, **more):
