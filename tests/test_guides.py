@@ -131,7 +131,8 @@ def test_from_transcripts_to_a_lexicon(follow):
     follow("guides/lexicon.md", lambda line: SMALL_BACKBONE * ("imagenet" in line))
     top = {row["concept"]: row["phones"] for row in reversed(read_table("field/lexicon.tsv"))}
     assert (top["dog"], top["house"]) == ("mb w a", "ny u mb a")
-    assert len(read_table("new-aligned.tsv")) == 3
+    assert len(read_table("new-aligned.tsv")) == 3 == len({row["id"] for row in read_table("new-words.tsv")})
+    assert {row["headword"] for row in read_table("second/lexicon.tsv")[:2]} == {"mbwa", "nyumba"}
     assert all(row["concepts"] for row in read_table("pictures/alignments.tsv"))
 
 

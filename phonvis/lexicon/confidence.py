@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -50,4 +50,10 @@ GLOSSER = Calibration(
     meaning=(0.92, 0.2, 0.13, 1.3, 0.13),
     whole=(0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63),
 )
-LABELS = GLOSSER
+# For an aligner that labels phones, and whose words are runs of one label. It is fitted on `smt`.
+LABELS = Calibration(
+    gloss=(-0.42, 1.01, 4.25, 0.92),
+    meaning=(2.11, -0.08, 0.19, 1.67, 0.53),
+    whole=(-3.98, -0.37, 0.07, 2.85, -0.35, 0.79, 0.9, 2.29),
+)
+HEADS = replace(LABELS, whole=GLOSSER.whole)  # For whole words with no glosser, as in format 1.

@@ -18,8 +18,11 @@ from phonvis.em.glossing.bitext import Sentence
 from phonvis.em.glossing.glosser import Glosser
 from phonvis.em.glossing.listed import gloss, listed_concepts
 from phonvis.models.base import Model
+from phonvis.progress import progress
 
 log = logging.getLogger(__name__)
+
+ROWS_AT_ONCE = 2048
 
 
 class Aligner(Model):
@@ -42,7 +45,7 @@ class Aligner(Model):
 
     def find_words(self, rows: Rows) -> list[Alignment]:
         """`align`, with all that the user gave of each row kept, and with each word's own concept."""
-        found = self.align(rows)
+        found = self._align_in_parts(rows)
         cuts = [_kept_ends(row, alignment) for row, alignment in zip(rows.inputs, found, strict=True)]
         if self.glosser:
             glosses = gloss(self.glosser, list(map(_sentence, rows.inputs, cuts)), rows.schema.known)
@@ -52,6 +55,15 @@ class Aligner(Model):
             replace(alignment, word_ends=ends, glosses=_corrected(row, ends, of_row))
             for row, alignment, ends, of_row in zip(rows.inputs, found, cuts, glosses, strict=True)
         ]
+
+    def _align_in_parts(self, rows: Rows) -> list[Alignment]:
+        found: list[Alignment] = []
+        with progress("Aligning", len(rows)) as advance:
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                part = rows.select(range(start, min(start + ROWS_AT_ONCE, len(rows))))
+                found += self.align(part)
+                advance(len(part))
+        return found
 
 
 class EMAligner(Aligner):
@@ -101,7 +113,7 @@ class WordAligner(EMAligner):
     def fit_glosser(self, rows: Rows) -> None:
         sentences = []
         if any(row.concepts for row in rows.inputs) or rows.schema.known:
-            cuts = map(_kept_ends, rows.inputs, self.align(rows))
+            cuts = map(_kept_ends, rows.inputs, self._align_in_parts(rows))
             sentences = list(map(_sentence, rows.inputs, cuts))
         self.glossing.glosser = glosser = Glosser.fit(sentences, listed_concepts(rows.schema.known))
         if language := glosser.lemmatise.language:

@@ -23,7 +23,7 @@ from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
 from phonvis.metrics import intervals
 from phonvis.metrics.discovery import Discovery
 from phonvis.metrics.segmentation import Segmentation
-from phonvis.models.aligner import Aligner, Alignment
+from phonvis.models.aligner import Aligner, Alignment, WordAligner
 from phonvis.models.base import Outcome
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,9 @@ def discover(model: Aligner, data: Dataset) -> Outcome:
 
 
 def calibration_of(model: Aligner) -> confidence.Calibration:
-    return confidence.GLOSSER if model.glosser else confidence.LABELS
+    if model.glosser:
+        return confidence.GLOSSER
+    return confidence.HEADS if isinstance(model, WordAligner) else confidence.LABELS
 
 
 def lemmas_of(model: Aligner, utterances: Sequence[Utterance]) -> Lemmas:
