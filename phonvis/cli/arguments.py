@@ -43,7 +43,10 @@ def parse(words: Sequence[str]) -> Arguments:
         if not equals and not word.startswith("~"):
             raise UserError(f"'{word}' is not key=value. Put quotes around a path that has spaces.")
         name = key.lstrip("+~")
-        if equals and value != "null" and (name in PATH_KEYS or _looks_like_path(word, value)):
+        if name == "data.known" and value.startswith("[") and value.endswith("]"):
+            files = [str(absolute(path.strip(" '\""))) for path in value[1:-1].split(",") if path.strip()]
+            word = f"{key}=[{','.join(map(quoted, files))}]"
+        elif equals and value != "null" and (name in PATH_KEYS or _looks_like_path(word, value)):
             value = value[1:-1] if len(value) > 1 and value[0] == value[-1] in "'\"" else value
             if not value:
                 raise UserError(f"{name}= has no path after it. Give one, or leave the key out.")

@@ -97,7 +97,8 @@ def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | 
 
 def _short(key: str, value: Any, values: Sequence[Any]) -> Any:
     """A path by its last part, where that tells it from the others."""
-    paths = {one for one in values if one} if key in PATH_KEYS and value else set()
+    is_path = key in PATH_KEYS and isinstance(value, str)
+    paths = {one for one in values if isinstance(one, str)} if is_path else set()
     return Path(value).name if paths and len({Path(one).name for one in paths}) == len(paths) else value
 
 
