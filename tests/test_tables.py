@@ -155,7 +155,7 @@ def test_an_excel_workbook_is_a_table():
     for row in (["Recordings"], [], ["ID", "Phones", "concepts"], [7, "m a |\nt a", '"big" dog'], [7, "a"]):
         book.active.append(row)
     book.save("t.xlsx")
-    with pytest.raises(UserError, match=r"line 5: the id '7' is also at t\.xlsx, line 4"):
+    with pytest.raises(UserError, match=r"line 5: the id '7' is also at .*t\.xlsx, line 4"):
         load(path="t.xlsx")
     book.active.delete_rows(5)
     book.create_sheet("Empty")

@@ -26,3 +26,11 @@ class Corpus:
     notes: list[str] = field(default_factory=list)  # What a reader of the figures has to know.
     ratings: Ratings | None = None
     add_concepts: Callable[[], None] | None = None  # Where they are slow to read: called only for aligners.
+
+    def tell_ids_apart(self) -> None:
+        """A reader refuses an id that one file repeats, but each split's file may count from 1 again."""
+        taken: set[str] = set()
+        for utterance in self.utterances:
+            if utterance.id in taken:
+                utterance.id = f"{utterance.split}/{utterance.id}"
+            taken.add(utterance.id)

@@ -82,8 +82,12 @@ class Dataset:
             corpus.add_concepts()
         if needs.concepts and self.concept_source == "imagenet":
             needs = replace(needs, features=True)
+        if self.transcriber.rules > 1:
+            corpus.tell_ids_apart()
+        self.transcriber = self.transcriber.fit(corpus.utterances)
         self.transcriber.read_typed(corpus.utterances)
         self._check(needs)
+        self.transcriber.check_edits(corpus.utterances)
         splits.check_images_apart(corpus.utterances)
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
@@ -94,6 +98,7 @@ class Dataset:
         files = self._find_images(needs)
         if not splits_need_phones:
             self.transcriber.transcribe(corpus.utterances)
+        self.transcriber.mark_single_words(corpus.utterances)
         if silent := [u.origin for u in corpus.utterances if not u.phones]:
             log.warning(f"{len(silent):,} rows have no phones and are left out: {some(silent, 3)}.")
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
 Words = Sequence[Sequence[str]]  # Each word as its phones.
+Span = tuple[int, int]  # A start, and an end that is excluded.
 
 
 def spans(ends: Sequence[int]) -> list[tuple[int, int]]:

@@ -95,7 +95,7 @@ def load(path: Path) -> Checkpoint:
     fields = {name: value for name, value in content["phonvis"].items() if name != "format"}
     schema = fields["schema"]
     schema["known"] = tuple(map(KnownWord.from_plain, schema["known"]))
-    fields["schema"] = Schema(**schema | {"transcriber": Transcriber(**schema["transcriber"])})
+    fields["schema"] = Schema(**schema | {"transcriber": Transcriber.restore(schema["transcriber"])})
     metadata = Metadata(**fields)
     with undrawn():
         model = metadata.build()

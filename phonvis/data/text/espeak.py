@@ -2,7 +2,8 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,11 +14,16 @@ from phonemizer.separator import Separator
 
 from phonvis.data.cache import cached, digest
 from phonvis.data.segments import Words, parse
+from phonvis.data.text.spelling import normalise
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 
 CHUNK = 2000
 SEPARATOR = Separator(phone=" ", word="|")
+# eSpeak writes Korean's tense consonants as p-, t- and s-. phonemizer would take the - off with the stress.
+KOREAN_MARKS = str.maketrans({"ˈ": None, "ˌ": None, "'": None, "-": "\u0348"})
+NOT_PHONES = re.compile(r"\([\w-]+\)|[_ ˈˌ'-]")
+LEAST_SHARE_SAID = 0.7
 
 
 @functools.cache
@@ -28,34 +34,88 @@ def _library() -> type[EspeakBackend]:
 
 
 @functools.cache
-def _backend(voice: str) -> EspeakBackend:
-    """One per voice and process, since each loads a copy of the library that is never freed."""
-    voices = {name.lower(): name for name in _library().supported_languages()}
-    if voice.lower() not in voices:
-        regional = [name for name in voices if name.startswith(f"{voice.lower()}-")]
-        advice = suggest(voice, regional or voices)
+def _voices() -> dict[str, str]:
+    return {name.lower(): name for name in _library().supported_languages()}
+
+
+def check_voice_exists(voice: str) -> None:
+    if voice.lower() not in _voices():
+        regional = [name for name in _voices() if name.startswith(f"{voice.lower()}-")]
+        advice = suggest(voice, regional or _voices())
         raise UserError(f"data.language={voice} is neither an eSpeak voice nor 'letters'. {advice}")
+
+
+def has_dictionary(voice: str) -> bool:
+    """A voice with none says nothing at all. Norwegian's and West Armenian's go by other names."""
+    language = voice.lower().split("-")[0]
+    name = {"nb": "no", "hyw": "hy", "ltg": "lv"}.get(language, language)
+    return Path(espeakng_loader.get_data_path(), f"{name}_dict").is_file()
+
+
+@functools.cache
+def _backend(voice: str, with_stress: bool = False) -> EspeakBackend:
+    """One per voice and process, since each loads a copy of the library that is never freed."""
+    check_voice_exists(voice)
     # Its warnings count words that eSpeak fused and language flags that it removed: both are expected.
     quiet = logging.Logger("phonemizer", logging.CRITICAL)
-    return EspeakBackend(voices[voice.lower()], language_switch="remove-flags", logger=quiet)
+    return EspeakBackend(
+        _voices()[voice.lower()], language_switch="remove-flags", with_stress=with_stress, logger=quiet
+    )
+
+
+@functools.cache
+def _wrapper() -> EspeakWrapper:
+    """One more copy of the library, which takes each voice in turn."""
+    _library()
+    return EspeakWrapper()
+
+
+@functools.lru_cache(1)
+def _wrapper_with(voice: str) -> EspeakWrapper:
+    _wrapper().set_voice(_voices()[voice.lower()])
+    return _wrapper()
+
+
+def raw_phones(text: str, voice: str) -> str:
+    """eSpeak's own output: _ between phones, with stress, and with a flag such as (en) at each switch."""
+    return _wrapper_with(voice).text_to_phonemes(text)
+
+
+def voice_that_says(said: Mapping[str, str]) -> str | None:
+    """The voice that gives most of these texts the phones that they have, which are run together."""
+
+    def count(voice: str) -> int:
+        plain = {text: re.sub(r"[^\w\s'-]", " ", normalise(text, voice)) for text in said}
+        return sum(NOT_PHONES.sub("", raw_phones(plain[text], voice)) == said[text] for text in said)
+
+    counts = {voice: count(voice) for voice in _voices() if has_dictionary(voice)}
+    best = max(counts, key=lambda voice: counts[voice])
+    return best if counts[best] >= min(LEAST_SHARE_SAID * len(said), max(1, len(said) - 1)) else None
 
 
 def espeak_version() -> str:
     return ".".join(map(str, _library().version()))
 
 
-def speak(texts: Sequence[str], voice: str) -> Iterator[Words]:
-    """Each normalised text's words as phones, without stress. Words are eSpeak's own: it fuses "of a"."""
+def speak(texts: Sequence[str], voice: str, tense: bool = True) -> Iterator[Words]:
+    """Each normalised text's words as phones, without stress. Words are eSpeak's own: it fuses "of a".
+
+    Unless `tense`, Korean's tense consonants are merged with its plain ones, as in runs of format 1.
+    """
+    korean = tense and voice.lower() == "ko"
 
     def write(path: Path) -> None:
+        backend = _backend(voice, with_stress=True) if korean else _backend(voice)
         with path.open("w", encoding="utf-8") as file, progress("Transcribing", len(texts)) as advance:
             for start in range(0, len(texts), CHUNK):
                 chunk = list(texts[start : start + CHUNK])
                 # The backend's method keeps empty lines, which phonemizer's `phonemize` function drops.
-                lines = _backend(voice).phonemize(chunk, separator=SEPARATOR, strip=True)
+                lines = backend.phonemize(chunk, separator=SEPARATOR, strip=True)
+                if korean:
+                    lines = [line.translate(KOREAN_MARKS) for line in lines]
                 file.writelines(f"{line}\n" for _, line in zip(chunk, lines, strict=True))
                 advance(len(chunk))
 
-    key = digest([voice, espeak_version(), version("phonemizer"), *texts])
+    key = digest([f"{voice} tense" if korean else voice, espeak_version(), version("phonemizer"), *texts])
     with cached(f"phones/{key}.txt", write).open(encoding="utf-8") as file:
         yield from map(parse, file)

@@ -1,34 +1,35 @@
-"""Spelling: the one normalisation, words, and letters as phones."""
+"""Spelling: the one normalisation, written words, and the scripts that put no space between words."""
 
-import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 
 import regex
 
-from phonvis.errors import some
-
-log = logging.getLogger(__name__)
-
 LOOSE_CLITIC = regex.compile(r"(?<=\w) (?=(?:n't|'(?:s|re|ve|ll|d|m))\b)")
 WORD = regex.compile(r"\w+(?:['-]\w+)*")
-STRESS = str.maketrans("", "", "ˈˌ")
-DIACRITIC = r"(?:[\u0361\u035c]\p{L}|[\p{M}\p{Lm}\u02de\u02e5-\u02e9])"
+ZERO_WIDTH_SPACE = "\u200b"
+CHINESE_OR_JAPANESE = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+# Thai, Lao, Khmer, Burmese and the Tai scripts are those whose line breaks need a dictionary.
+OTHER_UNSPACED = r"\p{Line_Break=SA}\p{Tibetan}\p{Javanese}\p{Balinese}\p{Yi}"
+UNSPACED_RUN = regex.compile(rf"[{CHINESE_OR_JAPANESE}{OTHER_UNSPACED}]+")
+LETTER = regex.compile(r"\p{L}")
+MOST_MEAN_SIGNS = 3.0  # In a word of Chinese or Japanese. A clause has more.
+MOST_MEAN_LETTERS = 5.5  # In a word of the other scripts, not counting marks.
 
 
 def normalise(text: str, language: str | None) -> str:
     """Lower-case, and in English rejoin `dog 's`: eSpeak would spell out capitals and loose pieces."""
     # eSpeak would end the text at a NUL.
-    text = " ".join(_lower(text, language).replace("’", "'").replace("\0", " ").split())
+    text = " ".join(lower(text, language in ("tr", "az")).replace("’", "'").replace("\0", " ").split())
     return LOOSE_CLITIC.sub("", text) if "'" in text and language and language.startswith("en") else text
 
 
-def _lower(text: str, language: str | None) -> str:
+def lower(text: str, dotless: bool = False) -> str:
     """Python would give İ a second dot, and does not know that Turkish I is the capital of ı."""
     text = unicodedata.normalize("NFC", text).replace("İ", "i")
-    return (text.replace("I", "ı") if language in ("tr", "az") else text).lower()
+    return (text.replace("I", "ı") if dotless else text).lower()
 
 
 def words(text: str, language: str | None = None) -> list[str]:
@@ -44,25 +45,20 @@ def count_words(texts: Iterable[str], language: str | None) -> Counter[str]:
     return counts
 
 
-def letters(texts: Sequence[str], inventory: Sequence[str]) -> list[list[list[str]]]:
-    """Each text's words, as letters with their diacritics. The longest match in `inventory` comes first.
-
-    Text is lower-cased, unless the inventory shows that case tells phones apart.
-    """
-    keeps_case = any(symbol != symbol.lower() for symbol in inventory)
-    symbols = sorted((unicodedata.normalize("NFD", symbol) for symbol in inventory), key=len, reverse=True)
-    listed = "|".join(r"\p{M}*".join(map(regex.escape, symbol)) for symbol in symbols) or "(?!)"
-    # A listed phone may begin with what is otherwise a diacritic of the letter before: ⁿd, or ʼ.
-    phone = regex.compile(rf"(?:{listed}|[\p{{L}}\p{{N}}])(?:(?!{listed}){DIACRITIC})*")
-    dropped: Counter[str] = Counter()
-    result = []
+def lacks_word_spaces(texts: Iterable[str]) -> bool:
+    """Whether text in a script such as Chinese or Thai is as usually written: any spaces part clauses."""
+    pieces: list[str] = []
+    rows = spaced_rows = 0
     for text in texts:
-        # Decomposed, so that a listed `mb` or `aa` also matches under a tone mark.
-        text = unicodedata.normalize("NFD", text if keeps_case else _lower(text, None)).translate(STRESS)
-        dropped.update("".join(phone.sub("", text).split()))
-        found = (phone.findall(word) for word in text.split())
-        result.append([[unicodedata.normalize("NFC", p) for p in word] for word in found if word])
-    if dropped:
-        counts = some([f"{mark} ({count:,})" for mark, count in dropped.most_common()], 12)
-        log.info(f"Left out as punctuation: {counts}. List any that is a phone in data.inventory=FILE.")
-    return result
+        runs = [] if text.isascii() else UNSPACED_RUN.findall(text)
+        if 2 * sum(map(len, runs)) > len(LETTER.findall(text)):
+            rows += 1
+            spaced_rows += len(regex.findall(r"\w[\s\u200b]+\w", text)) > 0
+            pieces += runs
+    if not pieces:
+        return False
+    signs = regex.match(f"[{CHINESE_OR_JAPANESE}]", pieces[0])
+    most = MOST_MEAN_SIGNS if signs else MOST_MEAN_LETTERS
+    if 2 * spaced_rows < rows:  # Then only a list of single words would do.
+        most = 0 if signs else 0.7 * most
+    return len(LETTER.findall("".join(pieces))) > most * len(pieces)
