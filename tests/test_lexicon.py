@@ -186,12 +186,14 @@ def test_only_what_the_user_changed_is_learned(run, suffix):
     )
     entry(tables["lexicon"], "dog")["concept"] = "hound"
     entry(tables["lexicon"], "cat")["confidence"] = "1"
+    entry(tables["lexicon"], "bird")["confidence"] = ""
+    tables["lexicon"].append(dict.fromkeys(tables["lexicon"][0], "") | {"headword": "Kešu", "concept": "old"})
     word = next(word for word in tables["words"] if word["word"] == "buzilar")
     word["word"] = "buzi lar"
     row = tables["alignments"][7]
     row["segmented"] = row["segmented"].replace(" |", "")
     data = saved()
-    assert glosses_of(data) == {"mbwa": ["hound"], "paka": ["cat"], "buzi": [], "lar": []}
+    assert glosses_of(data) == {"mbwa": ["hound"], "paka": ["cat"], "buzi": [], "lar": [], "kešu": ["old"]}
     inputs, start = {u.id: u.input for u in data.corpus.utterances}, int(word["from"])
     corrected = {name: one.corrections for name, one in inputs.items() if one.corrections}
     assert corrected == {
@@ -239,6 +241,8 @@ def test_corrected_rows_are_not_scored_and_held_out_ones_not_learned(run, caplog
     [
         ("words", {"confidence": "0.97"}, "line 2: the confidence 0.97 has lost the last digits"),
         ("words", {"confidence": "yes"}, "line 2: the confidence is 'yes'"),
+        ("words", {"confidence": ""}, "line 2: the confidence is ''"),
+        ("words", {"concept": None}, "without its concept column"),
         ("words", {"word": "xyz"}, "line 2: 'xyz' is not in .*corpus.tsv, line 2"),
         ("words", {"confidence": None}, "without its confidence column"),
         ("alignments", {"segmented": "x | y"}, "line 2: segmented has other phones"),

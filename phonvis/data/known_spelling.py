@@ -31,7 +31,9 @@ class Speller:
     def words(self, spelling: str) -> list[Form]:
         """Where a corpus has typed phones, a word is its phones, with or without the spaces."""
         if self.typed:
-            readings = [self._typed_words(spelling), self._typed_words(spelling.lower())]
+            readings = [
+                self._typed_words(s) for s in (spelling, spelling.lower(), spelling.lower().replace("’", "'"))
+            ]
             for words in readings:
                 if self.symbols.issuperset(chain.from_iterable(words)):
                     return words

@@ -74,10 +74,10 @@ class Teacher:
         columns = set(names)
         if "segmented" in columns:
             needed, take = ["id", checksums.ALIGNMENTS_COLUMN], self._take_segmented
-        elif {"word", "concept"} <= columns and columns & {"from", "confidence"}:
-            needed, take = ["id", "confidence"], self._take_word
-        elif "concept" in columns and columns & {"confidence", "count", "forms", checksums.LEXICON_COLUMN}:
-            needed, take = ["confidence"], self._take_entry
+        elif {"word", "from", "to"} <= columns or {"word", "concept", "confidence"} <= columns:
+            needed, take = ["id", "concept", "confidence"], self._take_word
+        elif columns & {"example_id", checksums.LEXICON_COLUMN} or {"concept", "confidence"} <= columns:
+            needed, take = ["concept", "confidence"], self._take_entry
         elif "word" in columns or not columns & {"text", "concepts", "translation"}:
             needed, take = [], self._take_listed
         else:
@@ -106,7 +106,9 @@ class Teacher:
             new_gloss, new_phones, new_headword = checksums.changed(written, concept, phones, headword)
             new_phones &= bool(phones)
             new_headword &= bool(headword)
-        if not (new_gloss or new_phones or new_headword or _confidence(row) == 1):
+        added = not (written or row.cells["confidence"] or row.cells.get("count"))
+        confirmed = bool(row.cells["confidence"]) and _confidence(row) == 1
+        if not (new_gloss or new_phones or new_headword or added or confirmed):
             return False
 
         respelled = (new_headword and not new_phones) or not phones
@@ -236,10 +238,9 @@ class Teacher:
 
 
 def _confidence(row: Row) -> float:
-    """A row that the user has added has none, and counts as sure."""
     cell = row.cells["confidence"]
     try:
-        confidence = float(cell.replace(",", ".") or 1)
+        confidence = float(cell.replace(",", "."))
     except ValueError:
         confidence = -1
     if not 0 <= confidence <= 1:
