@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from phonvis.data.corpus import SPLITS
+from phonvis.data.delimited import check_table_name
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
 from phonvis.paths import PATH_KEYS
@@ -21,13 +22,8 @@ def run(job: Job) -> None:
         Path(job.config["input"]),
         Path(job.config["output"]),
     )
-    gallery, soft, pharaoh, layer = (
-        job.path("gallery"),
-        job.path("soft"),
-        job.path("pharaoh"),
-        job.config["layer"],
-    )
-    words = job.path("words")
+    gallery, words, soft, pharaoh = map(job.path, ("gallery", "words", "soft", "pharaoh"))
+    layer = job.config["layer"]
     outputs = [path for path in (output, words, soft, pharaoh) if path]
     files = [path.resolve() for path in (source, trained.saved.path, gallery, *outputs) if path]
     corpus = [
@@ -46,11 +42,14 @@ def run(job: Job) -> None:
         raise UserError("gallery= ranks images with a grounding model, and does not go with layer=.")
     if (output.suffix == ".npz") == bool(aligns or gallery):
         advice = (
-            "a table: end it in .tsv or .csv"
+            "a table: end it in .tsv, .csv or .xlsx"
             if aligns or gallery
             else "vectors: end it in .npz, or add gallery=DIR"
         )
         raise UserError(f"output={output} is to hold {advice}.")
+    for table in (output if aligns or gallery else None, words, soft):
+        if table:
+            check_table_name(table)
     data = predict.read_input(trained, source, job.config["data"], aligns)
     if aligns and isinstance(trained.model, Aligner):
         predict.write_alignments(trained.model, data, output, words, soft, pharaoh)
