@@ -4,7 +4,7 @@ defaults: [_grounding, _self_]
 model:
   name: phon_transformer
   hidden: ${oc.select:data.small.hidden,256}
-  lr: ${oc.select:data.small.lr,1.0e-3}
+  lr: ${oc.select:data.small.lr,4.0e-4}
   layers: 3
   heads: 4
   expansion: 1  # The feed-forward layer's width, in units of hidden. With 1, a block has a GRU layer's size.
