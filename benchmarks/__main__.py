@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import aligning, epochs, recurrent, scoring
+from benchmarks import aligning, epochs, products, recurrent, scoring
 from benchmarks.setting import Setting
 from phonvis.cli import console
 from phonvis.quiet import quiet
@@ -15,6 +15,7 @@ BENCHMARKS = {
     for work in (
         recurrent.step,
         recurrent.encode,
+        products.products,
         epochs.epoch,
         scoring.ranking,
         scoring.features,

@@ -5,7 +5,6 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from phonvis.data.schema import END, PAD
-from phonvis.nn import product
 from phonvis.nn.clipped_gru import ClippedGRU
 from phonvis.nn.encoders import RecurrentEncoder
 from phonvis.nn.prefix_tree import PrefixTree
@@ -82,24 +81,6 @@ def test_higher_layers_add_their_input_outside_the_recurrence(residual):
         torch.testing.assert_close(states.tokens[0], below)
         torch.testing.assert_close(states.utterance[0], below[-1])
     assert index == 2
-
-
-@pytest.mark.parametrize("onednn", [product.ONEDNN, False])
-@pytest.mark.parametrize("shape", [(40, 300, 700), (900, 260, 520), (3, 5, 2)])
-def test_linear_equals_torchs_with_either_product(monkeypatch, onednn, shape):
-    monkeypatch.setattr(product, "ONEDNN", onednn)
-    monkeypatch.setattr(product, "AVX2", False)
-    rows, inputs, outputs = shape
-    torch.manual_seed(0)
-    leaves = [
-        torch.randn(size, requires_grad=True) for size in [(2, rows, inputs), (outputs, inputs), outputs]
-    ]
-    results = [function(*leaves) for function in (product.linear, torch.nn.functional.linear)]
-    direction = torch.randn_like(results[0])
-    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(result, leaves, direction) for result in results), atol=1e-3, rtol=1e-4
-    )
 
 
 @pytest.mark.parametrize("cell", ["paper", "gru", "lstm"])

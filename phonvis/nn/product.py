@@ -1,4 +1,7 @@
-"""The choice of matrix product. Torch's float32 one, MKL's, does not use AVX-512 on AMD processors."""
+"""The choice of matrix product. Torch's float32 one, MKL's, does not use AVX-512 on AMD processors.
+
+oneDNN's is taken where `python -m benchmarks products` shows it to be faster, and plain torch's elsewhere.
+"""
 
 import functools
 from collections.abc import Callable
@@ -7,11 +10,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-# With fewer weights and fewer rows than these, oneDNN's cost per call outweighs its speed.
-SMALL, MANY = 1 << 16, 1024
-# With AVX2 alone, oneDNN gains only on large weights that are laid out once and used often.
-AVX2, LARGE = torch.backends.cpu.get_cpu_capability() == "AVX2", 1 << 19
+from phonvis.nn import onednn
+from phonvis.nn.onednn import has_bfloat16 as has_bfloat16
+
+INSTRUCTIONS = torch.backends.cpu.get_cpu_capability()
+# With AVX-512. Below both, oneDNN's cost for each call outweighs its speed.
+FEWEST_WEIGHTS = 65_536
+FEWEST_ROWS = 1024
+# With AVX2 alone, it gains only on large weights that are laid out once and used often.
+FEWEST_WEIGHTS_WITH_AVX2 = 524_288
 
 
 def product_dtype(tensor: Tensor) -> torch.dtype:
@@ -20,14 +27,20 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else tensor.dtype
 
 
-def _takes_onednn(weight: Tensor, dtype: torch.dtype, reused: bool = False) -> bool:
-    suited = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16())
-    return ONEDNN and weight.is_cpu and suited and (not AVX2 or (reused and weight.numel() >= LARGE))
+def prefers_onednn(weight: Tensor, dtype: torch.dtype, rows: int) -> bool:
+    """`rows` is as in `times`."""
+    if dtype != torch.float32 and not rows:  # In bfloat16, its only gain is from laying the weights out once.
+        return False
+    if INSTRUCTIONS == "AVX512":
+        gains = weight.numel() >= FEWEST_WEIGHTS or rows >= FEWEST_ROWS
+    else:
+        gains = INSTRUCTIONS == "AVX2" and rows > 0 and weight.numel() >= FEWEST_WEIGHTS_WITH_AVX2
+    return gains and weight.is_cpu and onednn.works(dtype)
 
 
-@functools.cache
-def has_bfloat16() -> bool:
-    return ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+def prefers_onednn_gradient(gradient: Tensor, inputs: Tensor, dtype: torch.dtype) -> bool:
+    gains = INSTRUCTIONS == "AVX512" and gradient.shape[1] * inputs.shape[1] >= FEWEST_WEIGHTS
+    return gains and inputs.is_cpu and dtype == torch.float32 and onednn.works(dtype)
 
 
 def times(
@@ -39,24 +52,16 @@ def times(
     """
     mixed, weight = weight.dtype != dtype, weight.detach().to(dtype)
     bias = None if bias is None else bias.detach().to(dtype)
-    multiply: Callable[..., Tensor]
-    rest: tuple[Any, ...]
-    if _takes_onednn(weight, dtype, rows > 0) and (weight.numel() >= SMALL or rows >= MANY):
-        if rows:
-            weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), rows)
-        elif not weight.T.is_contiguous():
-            weight = weight.contiguous()
-        multiply, rest = torch.ops.mkldnn._linear_pointwise.default, (weight, bias, "none", [], "")
+    if prefers_onednn(weight, dtype, rows):
+        multiply = onednn.linear(weight, bias, rows)
     else:
-        multiply, rest = nn.functional.linear, (weight, bias)
-    if mixed:
-        return lambda x: multiply(x.to(dtype), *rest).to(x.dtype)
-    return lambda x: multiply(x, *rest)
+        multiply = functools.partial(nn.functional.linear, weight=weight, bias=bias)
+    return (lambda x: multiply(x.to(dtype)).to(x.dtype)) if mixed else multiply
 
 
 def adding(weight: Tensor, dtype: torch.dtype, rows: int) -> Callable[[Tensor, Tensor], Tensor]:
     """Like `times`, for (total, x) ↦ total += x·weightᵀ."""
-    if weight.dtype == dtype and not _takes_onednn(weight, dtype, reused=True):
+    if weight.dtype == dtype and not prefers_onednn(weight, dtype, rows):
         turned = weight.detach().T.contiguous()
         return lambda total, x: total.addmm_(x, turned)
     multiply = times(weight, dtype, rows)
@@ -65,15 +70,8 @@ def adding(weight: Tensor, dtype: torch.dtype, rows: int) -> Callable[[Tensor, T
 
 def weight_gradient(gradient: Tensor, inputs: Tensor, dtype: torch.dtype) -> Tensor:
     """gradientᵀ·inputs"""
-    if (
-        dtype == torch.float32
-        and _takes_onednn(inputs, dtype)
-        and gradient.shape[1] * inputs.shape[1] >= SMALL
-    ):
-        like = inputs.new_empty(gradient.shape[1], inputs.shape[1])
-        return torch.ops.aten.mkldnn_linear_backward_weights(
-            gradient.to_mkldnn(), inputs.to_mkldnn(), like, False
-        )[0]
+    if prefers_onednn_gradient(gradient, inputs, dtype):
+        return onednn.weight_gradient(gradient, inputs)
     return (gradient.to(dtype).T @ inputs.to(dtype)).to(gradient.dtype)
 
 
