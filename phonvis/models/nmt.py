@@ -24,7 +24,6 @@ from phonvis.nn.product import Linear
 
 BATCH = 64
 CASES_AT_ONCE = 256  # Their logits stay in the processor's cache.
-MASKED = -1e9  # Finite, so that a softmax over padding alone gives no NaN.
 
 
 class NMT(GradientModel, Aligner):
@@ -116,13 +115,10 @@ class NMT(GradientModel, Aligner):
         states, queries, real = self._encode(batch), self.queries(slots), slots != PAD
         mapped = self.attention.queries(queries[real])
         found = self.attention(mapped, self.attention.keys(states), real.nonzero()[:, 0]) / self.temperature
-        energies = found.new_full((*slots.shape, states.shape[1]), MASKED).index_put((real,), found)
+        energies = found.new_full((*slots.shape, states.shape[1]), _masked(found)).index_put((real,), found)
         beyond = (torch.arange(states.shape[1], device=slots.device) >= batch.lengths[:, None] - 1)[:, None]
-        return (
-            states,
-            queries,
-            self.normalise(energies.masked_fill(beyond, MASKED)).masked_fill(beyond, MASKED),
-        )
+        log_attention = self.normalise(energies.masked_fill(beyond, _masked(energies)))
+        return states, queries, log_attention.masked_fill(beyond, _masked(log_attention))
 
 
 class _Gallery:
@@ -162,6 +158,11 @@ class _Gallery:
             found[members] = predict(share, queries).log_softmax(1, found.dtype)[wanted]
         parts = zip(found.split(self.sizes), self.places, strict=True)
         return torch.cat([part.view_as(places).mean(1) for part, places in parts])[self.order]
+
+
+def _masked(like: Tensor) -> float:
+    """The energy of padding: finite, so that a softmax over padding alone gives no NaN, even in float16."""
+    return torch.finfo(like.dtype).min / 2
 
 
 def _slots(concepts: Tensor, counts: Tensor, shuffle: bool = False) -> Tensor:

@@ -11,6 +11,7 @@ from phonvis.nn.product import Linear
 
 # Attention is computed in pieces of about this many numbers, which stay in the processor's cache.
 PIECE = 1 << 18
+GPU_PIECE = 1 << 25  # Enough to keep a GPU busy: 128 MB.
 
 
 class BiLSTMEncoder(Encoder):
@@ -52,7 +53,8 @@ class Attention(nn.Module):
     @torch.no_grad()
     def over_one(self, queries: Tensor, keys: Tensor) -> Tensor:
         """The same for many queries and one utterance, whose keys are time × hidden."""
-        size = max(1, PIECE // keys.numel()) if keys.is_cpu else len(queries)
+        numbers = PIECE if keys.is_cpu else GPU_PIECE
+        size = min(len(queries), max(1, numbers // keys.numel()))
         weight, keys, room = self.energy.weight[0], 2 * keys, keys.new_empty(size, *keys.shape)
         # tanh(x) = 2σ(2x) − 1, and torch's sigmoid has three times the speed of its tanh.
         pieces = (2 * queries[:, None]).split(size)
