@@ -2,14 +2,33 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := outputs/demo_$(shell date +%Y-%m-%d_%H-%M-%S)
 
-.PHONY: install demo test lint bench
+.PHONY: install new-venv demo test lint bench
+
+# The versions of pyproject.toml's requires-python.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
+IDENTITY := import sys; print(sys.base_prefix, sys.version_info[:2])
+
+# A working .venv stays, unless PYTHON= names another Python than the one that made it.
+USABLE := $(shell test -e $(BIN)/pip && $(BIN)/python -c '$(SUPPORTED)' 2> /dev/null && echo yes)
+ifneq ($(origin PYTHON),file)
+ifneq ($(shell $(BIN)/python -c '$(IDENTITY)' 2> /dev/null),$(shell "$(PYTHON)" -c '$(IDENTITY)' 2> /dev/null))
+USABLE :=
+endif
+endif
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml $(if $(USABLE),,new-venv)
 	$(BIN)/python -m pip install --editable ".[dev]"
 	touch $@
+
+new-venv:
+	@"$(PYTHON)" -c '$(SUPPORTED)' 2> /dev/null || { \
+		echo "phonvis needs Python 3.11, 3.12 or 3.13, and $(PYTHON) is $$("$(PYTHON)" -V 2> /dev/null || echo not found)."; \
+		echo "Install one (from python.org, or on macOS: brew install python@3.13), then run:"; \
+		echo "    make $(MAKECMDGOALS) PYTHON=python3.13"; \
+		exit 1; } >&2
+	"$(PYTHON)" -m venv --clear .venv
 
 demo: install
 	$(BIN)/python train.py model=phon_gru model.layers=1,2,3 output_dir=$(DEMO) -m

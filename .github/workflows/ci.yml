@@ -10,13 +10,20 @@ permissions:
 
 jobs:
   check:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
     strategy:
+      fail-fast: false
       matrix:
+        os: [ubuntu-latest]
         python: ["3.11", "3.12", "3.13"]
+        include:
+          - os: macos-latest  # Apple silicon.
+            python: "3.13"
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # A test runs the first release's commit.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
