@@ -83,7 +83,8 @@ def step(setting: Setting) -> Iterator[Result]:
             )
 
 
-SIDE, REPEATS = 2048, 2
+SIDE = 2048
+REPEATS = 2
 PRODUCT = 2 * SIDE**3 * REPEATS
 
 

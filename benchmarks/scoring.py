@@ -12,7 +12,7 @@ from unittest.mock import patch
 import timm
 import torch
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.preprocessing import StandardScaler
 from torch.utils.data import DataLoader, Dataset
@@ -29,7 +29,9 @@ from phonvis.probes.boundaries import Phones
 from phonvis.runs import checkpoint
 from phonvis.tasks.settings import build
 
-QUERIES, GALLERY, PEER_QUERIES = 25_000, 5000, 1000
+QUERIES = 25_000
+GALLERY = 5000
+PEER_QUERIES = 1000
 
 
 def ranking(_: Setting) -> Iterator[Result]:
@@ -80,18 +82,21 @@ def probe(setting: Setting) -> Iterator[Result]:
         )
         accuracies["ours"] = ((test @ found.weight + found.bias > 0).numpy() == sides[1].ends).mean()
 
-    def theirs(_: int) -> None:
-        scaler, search = (
-            StandardScaler().fit(fit),
-            GridSearchCV(LogisticRegression(), {"C": boundaries.grid}, cv=PredefinedSplit(folds)),
-        )
+    def theirs(name: str) -> None:
+        scaler = StandardScaler().fit(fit)
         with warnings.catch_warnings(action="ignore"):
-            accuracies["theirs"] = search.fit(scaler.transform(fit), labels).score(
-                scaler.transform(test), sides[1].ends
-            )
+            searches[name].fit(scaler.transform(fit), labels)
+        accuracies[name] = searches[name].score(scaler.transform(test), sides[1].ends)
 
-    seconds = in_turns({"ours": ours, "GridSearchCV": theirs}, 2, warm_up=False)
-    note = "accuracy {ours:.4f} against {theirs:.4f}".format(**accuracies)
+    grid, split = boundaries.grid, PredefinedSplit(folds)
+    searches = {
+        "GridSearchCV": GridSearchCV(LogisticRegression(), {"C": grid}, cv=split),
+        # It starts each C from the weights of the one before.
+        "LogisticRegressionCV": LogisticRegressionCV(Cs=grid, cv=split, scoring="accuracy"),
+    }
+    peers = {name: lambda _, name=name: theirs(name) for name in searches}
+    seconds = in_turns({"ours": ours, **peers}, 2, warm_up=False)
+    note = "accuracy: " + ", ".join(f"{name} {accuracy:.4f}" for name, accuracy in accuracies.items())
     yield against_fastest(f"Boundary probe, {len(fit):,} × {fit.shape[1]}", seconds, "≥ 2", note)
 
 
