@@ -22,12 +22,14 @@ from corpora import (
 import phonvis
 from phonvis.data.corpus import Ratings
 from phonvis.data.schema import FIRST, Needs
+from phonvis.models.grounding import Grounding
 from phonvis.nn.encoders import Encoder, States
 from phonvis.probes import boundaries
-from phonvis.probes.base import Material, halves
+from phonvis.probes.base import Findings, Material, Probe, halves, utterance_states
 from phonvis.probes.boundaries import BoundaryProbe
 from phonvis.probes.similarity import SimilarityProbe
 from phonvis.probes.substrings import SubstringProbe
+from phonvis.runs import checkpoint
 from phonvis.runs.history import read_history
 
 BOUNDARIES = BoundaryProbe(grid=[0.01, 1, 100], folds=5, ngrams=[1, 3])
@@ -215,7 +217,8 @@ def test_probe_needs_only_a_checkpoint_and_agrees_with_the_api(cli, trained):
         "similarity/layer_2/human/rho",
     ):
         assert f"{after[f'probe/{key}']:.3f} [{after[f'probe/{key}_low']:.3f}, " in shown
-    assert "synthetic ratings" in shown and "looks ahead" not in shown
+    assert "synthetic known ρ" in shown and "human" not in shown and "4-gram" in shown
+    assert "Nearest neighbours" in shown and "looks ahead" not in shown
     assert (
         len(read_table(run / "tables/boundaries.csv")) == 9
         and (run / "figures/similarity_by_layer.png").exists()
@@ -223,10 +226,8 @@ def test_probe_needs_only_a_checkpoint_and_agrees_with_the_api(cli, trained):
     assert phonvis.probe(run) == {key: value for key, value in after.items() if key.startswith("probe/")}
 
     Path("two.txt").write_text("red blue 3\nstar cross 1\n")
-    assert (
-        "not enough data"
-        in cli("probe", f"checkpoint={run}", "similarity=two.txt", "probes=[similarity]").out
-    )
+    shown = cli("probe", f"checkpoint={run}", "similarity=two.txt", "probes=[similarity]").out
+    assert "not enough data" in shown and "human known" in shown and "synthetic known" not in shown
     assert "probe/similarity/layer_2/human/rho" not in results(
         run
     ) and "probe/boundaries/layer_1/accuracy" in results(run)
@@ -254,3 +255,39 @@ def test_other_models_are_skipped_or_flagged(cli, trained, model, line, status):
     assert (
         line in cli("probe", f"checkpoint={trained(model)}", "probes.boundaries.grid=[1]", status=status).out
     )
+
+
+class Normalised(Encoder):
+    unit, depth, width = "phones", 1, 8
+
+    def __init__(self, symbols):
+        super().__init__()
+        self.embedding, self.norm = torch.nn.Embedding(symbols, 8, padding_idx=0), torch.nn.BatchNorm1d(8)
+
+    def states(self, tokens, lengths):
+        states = self.norm(self.embedding(tokens).cumsum(1).transpose(1, 2)).transpose(1, 2)
+        yield States(states, states[range(len(tokens)), lengths - 1])
+
+
+class NormalisedModel(Grounding):
+    def __init__(self, schema, **settings):
+        super().__init__(schema, Normalised(len(schema.vocabulary)), **settings)
+
+
+class Spread(Probe):
+    def measure(self, encoder, material):
+        return Findings({"layer_1/sd": utterance_states(encoder, material.fit)[0].std().item()})
+
+
+def test_a_users_batch_norm_leaks_nothing_into_the_untrained_control():
+    found = []
+    for epochs in (1, 3):
+        settings = toy_settings(model__lr=0.05, trainer__max_epochs=epochs, callbacks__probes=None)
+        phonvis.train(run := f"run{epochs}", NormalisedModel, "table", settings)
+        found.append(phonvis.probe(run, probes={"spread": Spread()}))
+    saved = checkpoint.load(Path(run))
+    trained, untrained = saved.model.encoder.norm, saved.untrained().encoder.norm
+    assert trained.num_batches_tracked > 0 and trained.running_mean.abs().min() > 0
+    torch.testing.assert_close(untrained.state_dict(), torch.nn.BatchNorm1d(8).state_dict(), atol=0, rtol=0)
+    for system, same in (("untrained/layer_1", True), ("layer_1", False)):
+        assert (found[0][f"probe/spread/{system}/sd"] == found[1][f"probe/spread/{system}/sd"]) == same

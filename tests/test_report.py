@@ -11,12 +11,15 @@ from playwright.sync_api import expect, sync_playwright
 import phonvis
 from phonvis.report.comparison import paired_table
 from phonvis.report.latex import latex
-from phonvis.report.tables import Table
+from phonvis.report.summary import summary_tables
+from phonvis.report.tables import Table, result_tables
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.sweep import group_runs
 
 HOSTILE = "</script><script>window.ran=1</script>$x^$"
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+BROWSERS = ["chromium", "chromium-browser", "google-chrome", MAC_CHROME]
+CHROMIUM = next(filter(None, map(shutil.which, BROWSERS)), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -87,10 +90,30 @@ def test_a_sweeps_report_pairs_each_setting_with_the_best(cli):
     )
     best, other = paired_table(group_runs(RunFolder(Path("s")).jobs())).rows
     assert best[1:3] == ["word_sum lr=0.03", f"{better:.3f}"]
-    assert other[3] == f"{worse - better:.3f}" and float(other[5]) < 0 and float(other[6]) < 0.01
+    assert other[3] == f"{worse - better:.3f}" and float(other[5]) < 0 and other[6] == "< 0.002"
+    assert best[3] == "the best on val R@5"
+
+    def compared(change):
+        for run in RunFolder(Path("s")).jobs():
+            run.write_results(change(run.read_results()))
+        return paired_table(group_runs(RunFolder(Path("s")).jobs())).rows
+
+    best, other = compared(lambda figures: figures | {"val/recall_at_5": 1 - figures["val/recall_at_5"]})
+    assert best[1:3] == ["word_sum lr=1e-06", f"{worse:.3f}"] and other[3] == f"{better - worse:.3f}"
+    first, _ = compared(lambda figures: {k: v for k, v in figures.items() if not k.startswith("val/")})
+    assert first[1:4] == ["word_sum lr=1e-06", f"{worse:.3f}", "the first"]
 
 
 def test_latex_keeps_names_as_text():
     text = latex(Table("T", ["a_b & 5%", "ρ"], [["[ʃ]\\", "-0.5 ± 0.1"]]))
     assert r"a\_b \& 5\% & $\rho$ \\" in text
     assert r"{[}ʃ{]}\textbackslash{} & $-$0.5 $\pm$ 0.1 \\" in text and "lualatex" in text
+
+
+def test_a_model_of_a_new_kind_gets_a_plain_table_of_its_figures(trained):
+    run = RunFolder(trained("word_sum"))
+    assert [table.title for table in result_tables(run.read_results())] == ["Retrieval"]
+    run.write_results({"best_epoch": 1, "test/loss": 0.25, "test/rows": 1200, "probe/own/layer_1/x": 0.5})
+    (alone,), (summary,) = result_tables(run.read_results()), summary_tables(group_runs([run]))
+    assert alone.rows == [["test/loss", "0.250"], ["test/rows", "1,200"]]
+    assert summary.header == ["runs", "test/loss", "test/rows"] and summary.rows[0][1] == "0.250"

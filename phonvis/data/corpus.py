@@ -17,6 +17,7 @@ class Ratings:
     pairs: Sequence[tuple[str, str]]
     scores: Sequence[float]
     file: Path | None = None
+    synthetic: bool = False  # Made by a program, and not by people.
 
 
 @dataclass

@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -16,6 +17,7 @@ from phonvis.data.subset import Subset
 from phonvis.errors import some
 from phonvis.models.base import Model, frozen
 from phonvis.nn.encoders import Encoder, States
+from phonvis.table import Table
 
 
 class Unsupported(Exception):
@@ -41,13 +43,22 @@ class Findings:
 
     figures: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # Shown under the table.
+    tables: list[Table] = field(default_factory=list)  # Shown after it.
     examples: Any = None  # Anything that JSON can hold.
+    # Truer names for parts of the keys. Only results.json, whose keys are fixed, does not use them.
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     def add(self, prefix: str, figures: Mapping[str, float]) -> None:
         self.figures |= {f"{prefix}/{key}": value for key, value in figures.items()}
 
 
 class Probe:
+    title: str | None = None  # Of its tables and figures. By default, its name in the config.
+    uses_ratings = False  # Whether it reads `Material.ratings`.
+    view: Literal["shaded_phones", "nearest_words"] | None = None  # How the report shows its `examples`.
+    # What to call a measure or a baseline, where its key will not do: {"r2": "R²"}.
+    headings: Mapping[str, str] = MappingProxyType({})
+
     def measure(self, encoder: Encoder, material: Material) -> Findings:
         """Figures for each layer. It is called again with the same encoder untrained."""
         raise NotImplementedError
@@ -66,21 +77,41 @@ def run_probe(probe: Probe, model: Model, material: Material, untrained: Model |
         if untrained is not None:
             findings.add("untrained", probe.measure(untrained.eval().encoder, material).figures)
             findings.figures |= probe.baselines(material)
-    if undefined := [key for key, value in findings.figures.items() if not math.isfinite(value)]:
+    kept = finite(findings.figures)
+    if undefined := [key for key in findings.figures if key not in kept]:
         findings.notes.append(f"Left out, as they are not finite: {some(undefined)}.")
-    findings.figures = {
-        key: v if isinstance(v, int) else float(v)
-        for key, v in findings.figures.items()
-        if key not in undefined
-    }
+    if material.quick:  # These are for the loggers alone.
+        kept = {aliased(key, findings.aliases): value for key, value in kept.items()}
+    findings.figures = kept
+    findings.tables = [_as_text(table) for table in findings.tables]
     return findings
+
+
+def describe(name: str, probe: Probe) -> dict[str, Any]:
+    """What is saved with its figures, since opening a run folder runs no probe's code."""
+    return {"title": probe.title or name, "headings": dict(probe.headings)}
+
+
+def aliased(key: str, aliases: Mapping[str, str]) -> str:
+    return "/".join(aliases.get(part, part) for part in key.split("/"))
+
+
+def finite(figures: Mapping[str, float]) -> dict[str, float]:
+    """As plain numbers, which JSON can hold."""
+    return {key: v if isinstance(v, int) else float(v) for key, v in figures.items() if math.isfinite(v)}
+
+
+def _as_text(table: Table) -> Table:
+    """A probe may leave numbers in its cells."""
+    header, *rows = ([str(cell) for cell in row] for row in [table.header, *table.rows])
+    return Table(table.title, header, rows, table.notes)
 
 
 def halves(rows: Subset, most: int | None = None) -> tuple[Subset, Subset]:
     """Two fixed samples with no image in common, and about `most` rows between them."""
     groups = shuffled_groups(rows.utterances)
     if most is not None and most < len(rows):
-        groups = groups[: -(-most * len(groups) // len(rows))]
+        groups = groups[: math.ceil(most * len(groups) / len(rows))]
     sides = {group: index % 2 for index, group in enumerate(groups)}
     first, second = (
         [i for i, u in enumerate(rows.utterances) if sides.get(u.group) == side] for side in (0, 1)

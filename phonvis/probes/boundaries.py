@@ -67,6 +67,9 @@ class Phones:
 
 
 class BoundaryProbe(Probe):
+    title = "Word boundaries"
+    view = "shaded_phones"
+
     @checked("probes.boundaries")
     def __init__(
         self,
@@ -76,6 +79,7 @@ class BoundaryProbe(Probe):
         ngrams: list[PositiveInt],
     ) -> None:
         self.grid, self.folds, self.ngrams = sorted(grid), folds, ngrams
+        self.headings = {f"ngram_{n}": f"{n}-gram" for n in ngrams}
 
     def measure(self, encoder: Encoder, material: Material) -> Findings:
         if encoder.unit != "phones":

@@ -1,4 +1,4 @@
-"""Do the cosines between words follow their meaning (human ratings) or their form (edit distance)?"""
+"""Do the cosines between words follow their meaning (ratings) or their form (edit distance)?"""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -21,8 +21,11 @@ from phonvis.nn.encoders import Encoder
 from phonvis.probes.base import Findings, Material, Probe, Unsupported, utterance_states
 
 LEAST_PAIRS = 20
-CORPUS_WORDS, CORPUS_PAIRS = 750, 3000  # With no ratings. These are MEN's sizes.
-SHOWN_WORDS, NEIGHBOURS = 200, 5
+CORPUS_WORDS = 750  # With no ratings, pairs are drawn from this many words. Both sizes are MEN's.
+CORPUS_PAIRS = 3000
+SHOWN_WORDS = 200
+NEIGHBOURS = 5
+SYNTHETIC_ALIASES = {f"human{pairs}": f"synthetic{pairs}" for pairs in ("", "_frequent", "_known", "_seen")}
 NO_RATINGS = (
     "No ratings, so only edit distance is measured, on the corpus's commonest words. Add similarity=FILE; "
     "MEN (Bruni, Tran and Baroni 2014) is at https://staff.fnwi.uva.nl/e.bruni/MEN"
@@ -99,6 +102,10 @@ class Pairs:
 
 
 class SimilarityProbe(Probe):
+    title = "Word similarity"
+    uses_ratings = True
+    view = "nearest_words"
+
     @checked("probes.similarity")
     def __init__(self, *, frequent: PositiveInt, known: PositiveInt) -> None:
         self.least = {"human": 0, "human_frequent": frequent, "human_known": known, "human_seen": 1}
@@ -151,7 +158,9 @@ class SimilarityProbe(Probe):
             f"Coverage: the model knows all the {schema.unit} of {(pairs.unknown == 0).sum():,} of the "
             f"{len(pairs.first):,} pairs. In {(pairs.unknown == 2).sum():,}, both words have an UNK."
         )
-        return pairs, Findings(notes=notes)
+        return pairs, Findings(
+            notes=notes, aliases=SYNTHETIC_ALIASES if ratings and ratings.synthetic else {}
+        )
 
     def _against_ratings(self, values: np.ndarray, pairs: Pairs, quick: bool) -> dict[str, float]:
         findings, rarer = Findings(), np.minimum(pairs.counts[pairs.first], pairs.counts[pairs.second])

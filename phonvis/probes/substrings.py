@@ -1,5 +1,6 @@
 """How far back from their ends do a caption and its nearest neighbour share phones?"""
 
+import math
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -12,13 +13,16 @@ from phonvis.metrics.bootstrap import ratio
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.product import times
 from phonvis.probes.base import Findings, Material, Probe, utterance_states
+from phonvis.table import Table
 
 LEAST_CAPTIONS = 20
 QUERIES_AT_ONCE = 512
-EXAMPLES = 8
+EXAMPLES = 4
 
 
 class SubstringProbe(Probe):
+    title = "Shared substrings"
+
     def measure(self, encoder: Encoder, material: Material) -> Findings:
         subset = material.fit
         if len(subset) < LEAST_CAPTIONS:
@@ -31,11 +35,7 @@ class SubstringProbe(Probe):
         nearest = [_nearest(states) for states in utterance_states(encoder, subset)]
         for layer, others in enumerate(nearest, 1):
             findings.add(f"layer_{layer}", _mean_position(subset, others, not material.quick))
-        names = [u.caption for u in subset.utterances]
-        findings.examples = [
-            {"caption": names[row], "neighbours": [names[others[row]] for others in nearest]}
-            for row in range(0, len(subset), -(-len(subset) // EXAMPLES))
-        ]
+        findings.tables.append(_examples(subset, nearest))
         return findings
 
     def baselines(self, material: Material) -> dict[str, float]:
@@ -46,6 +46,16 @@ class SubstringProbe(Probe):
             ) % len(subset)
             findings.add("random_neighbour", _mean_position(subset, others, interval=True))
         return findings.figures
+
+
+def _examples(subset: Subset, nearest: list[np.ndarray]) -> Table:
+    """Evenly spaced captions, each with its nearest one in every layer."""
+    table = Table("Nearest neighbours", ["", "text"], [])
+    for row in range(0, len(subset), math.ceil(len(subset) / EXAMPLES)):
+        table.rows.append(["caption", subset.utterances[row].caption])
+        for layer, others in enumerate(nearest, 1):
+            table.rows.append([f"  layer {layer}", subset.utterances[others[row]].caption])
+    return table
 
 
 def _nearest(states: Tensor) -> np.ndarray:

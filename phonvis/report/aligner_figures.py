@@ -12,7 +12,8 @@ from phonvis.report.canvas import COLOURS, line
 from phonvis.runs.folder import RunFolder
 
 LONGEST = 30
-ROW, GAP = 0.18, 0.65
+ROW = 0.18  # Inches for a concept in a heat map.
+GAP = 0.65  # Inches between heat maps.
 QUOTE_THE_CORPUS = ("heat_maps", "roc")
 
 
@@ -39,7 +40,7 @@ def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
         top -= height + GAP
         labels = [NULL, *row["concepts"]]
         image = axes.imshow(np.transpose(row["probabilities"]), cmap="Blues", vmin=0, vmax=1, aspect="auto")
-        turn = 90 * (max(map(len, row["phones"])) > 2)
+        turn = 90 if max(map(len, row["phones"])) > 2 else 0
         for at, phone in enumerate(row["phones"]):
             axes.text(
                 at, len(labels) - 0.3, phone, ha="center", va="top", rotation=turn, fontsize=7 if turn else 9
@@ -54,7 +55,8 @@ def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
             axes.plot(*zip(*gold, strict=True), ".", color=COLOURS[4], markersize=4)
     bar = Bbox.from_bounds(left + 8.15, GAP, 0.12, min(2, sum(heights))).transformed(inches)
     figure.colorbar(image, figure.add_axes(bar.bounds), label="probability")
-    figure.suptitle("Soft alignments" + " (dots mark the gold labels)" * any(row["gold"] for row in examples))
+    has_gold = any(row["gold"] for row in examples)
+    figure.suptitle("Soft alignments (dots mark the gold labels)" if has_gold else "Soft alignments")
     return figure
 
 

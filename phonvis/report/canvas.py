@@ -1,7 +1,7 @@
 """What all figures share: the style, the colours and how they are saved."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,12 @@ def styled() -> Iterator[None]:
 
 def line(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index // len(COLOURS) % len(DASHES)]}
+
+
+def time_axis(runs: Iterable[Sequence[Mapping[str, float]]]) -> str:
+    """The column of metrics.csv to plot each run's rows against: steps, if an epoch has several of them."""
+    crowded = any(len({row["epoch"] for row in rows}) < len(rows) for rows in runs)
+    return "step" if crowded else "epoch"
 
 
 def save_figure(figure: Figure, path: Path) -> None:

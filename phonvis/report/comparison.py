@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from phonvis.metrics.bootstrap import RESAMPLES, Statistic, resampled
-from phonvis.report.canvas import line
+from phonvis.report.canvas import line, time_axis
 from phonvis.report.summary import HEADLINES
 from phonvis.report.tables import Table, rate
 from phonvis.runs.folder import RunFolder
@@ -24,11 +24,19 @@ PAIRED = {
     "test/from_concepts/recall_at_10": "test_from_concepts_retrieval",
     "test/from_pixels/recall_at_10": "test_from_pixels_retrieval",
 }
+# What picks the best setting: the score's own validation figure or, failing that, the first that all have.
+PICKED_BY = {
+    "val/recall_at_5": "val R@5",
+    "val/discovery/f1": "val discovery F",
+    "val/segmentation/token_f1": "val token F",
+}
+
+History = list[dict[str, float]]  # Rows of metrics.csv.
 
 
 @dataclass(frozen=True)
 class Scored:
-    label: str
+    group: Group
     statistic: Statistic  # The mean over the setting's seeds, for resamples of images.
     images: int
 
@@ -38,42 +46,53 @@ class Scored:
 
 
 def paired_table(groups: Sequence[Group]) -> Table:
-    table = Table(
-        "Against the best", ["score", "setting", "value", "minus the best", "95% from", "to", "p"], []
-    )
+    header = ["score", "setting", "value", "minus the best", "95% from", "to", "p"]
+    table = Table("Against the best", header, [])
     for key, name in PAIRED.items():
         by_rows: dict[str, list[Scored]] = {}  # Only scores of the same rows can be paired.
         for group in groups:
             rows = [run.read_details(name) for run in group.runs] if group.spread(key) else []
             if rows and all(one and one["rows"] == rows[0]["rows"] for one in rows):
-                by_rows.setdefault(rows[0]["rows"], []).append(_scored(group.label, rows))
-        for best, *others in (
-            sorted(same, key=lambda scored: -scored.value) for same in by_rows.values() if len(same) > 1
-        ):
+                by_rows.setdefault(rows[0]["rows"], []).append(_scored(group, rows))
+        for same in (same for same in by_rows.values() if len(same) > 1):
+            (best, *others), reason = _ranked(same, key)
+            table.rows.append([HEADLINES[key], best.group.label, rate(best.value), reason, "", "", ""])
             top = resampled(best.statistic, best.images)
-            table.rows.append([HEADLINES[key], best.label, rate(best.value), "the best", "", "", ""])
             for other in others:
                 differences = resampled(other.statistic, other.images) - top
                 low, high = np.percentile(differences, [2.5, 97.5])
-                p = min(
-                    1, 2 * (min((differences >= 0).sum(), (differences <= 0).sum()) + 1) / (RESAMPLES + 1)
-                )
-                table.rows.append(
-                    [
-                        HEADLINES[key],
-                        other.label,
-                        *map(rate, (other.value, other.value - best.value, low, high, p)),
-                    ]
-                )
+                figures = map(rate, (other.value, other.value - best.value, low, high))
+                table.rows.append([HEADLINES[key], other.group.label, *figures, _p_value(differences)])
+    table.notes.append(
+        "The best is picked on validation rows, so another setting may be ahead of it here. "
+        "Where the settings share no validation figure, none is picked, and the first stands in for it."
+    )
     table.notes.append(
         f"A paired bootstrap with {RESAMPLES:,} resamples of the images, of each setting's mean over its "
         "seeds. It shows the noise of the rows, and not that of the seeds. p is two-sided, with no "
-        "correction for picking the best."
+        "correction for the number of comparisons."
     )
     return table
 
 
-def _scored(label: str, runs: Sequence[dict]) -> Scored:
+def _ranked(settings: Sequence[Scored], key: str) -> tuple[list[Scored], str]:
+    """The best first, and why it is."""
+    for figure in (key.replace("all/", "val/"), *PICKED_BY):
+        spreads = [spread for scored in settings if (spread := scored.group.spread(figure))]
+        if figure in PICKED_BY and len(spreads) == len(settings):
+            order = np.argsort([-mean for mean, _ in spreads], kind="stable")
+            return [settings[index] for index in order], f"the best on {PICKED_BY[figure]}"
+    return list(settings), "the first"
+
+
+def _p_value(differences: np.ndarray) -> str:
+    """Where no resample crosses 0, the bootstrap only gives a bound."""
+    crossing = min((differences >= 0).sum(), (differences <= 0).sum())
+    p = min(1, 2 * (crossing + 1) / (RESAMPLES + 1))
+    return rate(p) if crossing else f"< {rate(p)}"
+
+
+def _scored(group: Group, runs: Sequence[dict]) -> Scored:
     groups = runs[0]["group"]
     sizes = np.bincount(groups)
     names = [name for name in ("hit_at_10", "recall", "precision", "right", "words") if name in runs[0]]
@@ -85,7 +104,7 @@ def _scored(label: str, runs: Sequence[dict]) -> Scored:
             return np.nan_to_num(2 / (1 / mean["recall"] + 1 / mean["precision"])).mean(1)
         return (2 * mean["right"] / mean["words"] if "right" in mean else mean["hit_at_10"]).mean(1)
 
-    return Scored(label, statistic, len(sizes))
+    return Scored(group, statistic, len(sizes))
 
 
 def draw(groups: Sequence[Group]) -> Iterator[tuple[str, Figure]]:
@@ -98,29 +117,27 @@ def draw(groups: Sequence[Group]) -> Iterator[tuple[str, Figure]]:
             yield key.replace("/", "_"), _by_setting(scored, key)
 
 
-def _losses(run: RunFolder) -> list[tuple[float, float]]:
-    return [
-        (row["epoch"], row["val/loss"])
-        for row in read_history(run.metrics)
-        if {"epoch", "val/loss"} <= row.keys()
-    ]
+def _losses(run: RunFolder) -> History:
+    return [row for row in read_history(run.metrics) if "epoch" in row and "val/loss" in row]
 
 
-def _loss_curves(groups: Sequence[Group], curves: dict[str, list[list[tuple[float, float]]]]) -> Figure:
+def _loss_curves(groups: Sequence[Group], curves: dict[str, list[History]]) -> Figure:
     """Gelderloos and Chrupała's Figure 3. Losses of different kinds do not share an axis."""
     kinds = {
         g.label: g.runs[0].read_config()["model"].get("loss", "log-likelihood")
         for g in groups
         if g.label in curves
     }
+    across = time_axis(rows for runs in curves.values() for rows in runs)
     distinct = list(dict.fromkeys(kinds.values()))
     figure = Figure((4 * len(distinct) + 2.4, 3.4 + 0.16 * len(curves)))
     panels = dict(zip(distinct, figure.subplots(1, len(distinct), squeeze=False)[0], strict=True))
     for index, (label, runs) in enumerate(curves.items()):
         axes = panels[kinds[label]]
-        for number, points in enumerate(filter(None, runs)):
+        for number, rows in enumerate(filter(None, runs)):
+            points = [(row[across], row["val/loss"]) for row in rows]
             axes.plot(*zip(*points, strict=True), marker=".", label=None if number else label, **line(index))
-        axes.set(xlabel="epoch", ylabel=f"{kinds[label]} loss")
+        axes.set(xlabel=across, ylabel=f"{kinds[label]} loss")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.suptitle("Validation loss, a line for each seed")
     figure.legend(loc="outside lower center")

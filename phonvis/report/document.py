@@ -19,6 +19,7 @@ from phonvis.nested import flatten
 from phonvis.report import comparison, examples, figures
 from phonvis.report.canvas import save_figure, styled
 from phonvis.report.latex import latex
+from phonvis.report.probe_curves import curves_of
 from phonvis.report.probe_tables import pooled
 from phonvis.report.summary import summary_tables
 from phonvis.report.tables import Table, result_tables
@@ -114,13 +115,14 @@ def _merit(results: dict[str, float]) -> float:
     return results.get("val/recall_at_5", 0)
 
 
-def _is_probed(results: dict[str, float]) -> bool:
-    return any(key.startswith("probe/") for key in results)
+def _claim_to_be_shown(run: RunFolder, results: dict[str, float]) -> tuple[bool, bool, float]:
+    """Of a setting's seeds, one that has been probed has the most to show."""
+    return any(key.startswith("probe/") for key in results), bool(curves_of(run)), _merit(results)
 
 
 def _section(group: Group, number: int, detailed: bool, exports: Exports) -> dict[str, Any]:
     run, results = max(
-        zip(group.runs, group.results, strict=True), key=lambda pair: (_is_probed(pair[1]), _merit(pair[1]))
+        zip(group.runs, group.results, strict=True), key=lambda pair: _claim_to_be_shown(*pair)
     )
     config, probes = run.read_config(), run.read_probes()
     prefix = "{}_{}_".format(number, re.sub(r"\W+", "_", config["model"]["name"]))
@@ -152,7 +154,15 @@ def _section(group: Group, number: int, detailed: bool, exports: Exports) -> dic
         section |= {
             "figures": exports.figures(prefix, figures.draw(run, results).items()),
             "retrieval": run.read_details("retrieval_examples"),
-            "examples": {one.name: one.details["examples"] for one in probed},
+            "examples": [
+                (one.details["view"], one.details["examples"]) for one in probed if one.details["examples"]
+            ],
+            "extra_tables": [
+                table
+                for one in probed
+                for table in exports.tables(f"{prefix}{one.name}_", one.extra_tables())
+            ],
+            "over_training": exports.tables(prefix, [curves.table() for curves in curves_of(run)]),
             "utterances": examples.utterances(run),
             "lexicon": lexicon if lexicon.rows else None,
         }

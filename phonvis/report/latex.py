@@ -2,7 +2,7 @@
 
 import re
 
-from phonvis.report.tables import Table
+from phonvis.table import Table
 
 ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "_&%$#{}"}
@@ -28,7 +28,9 @@ def latex(table: Table) -> str:
         r"\bottomrule",
         r"\end{tabular}",
     ]
-    return "\n".join([*lines, *[UNICODE] * (not "".join(body).isascii()), *body, ""])
+    if not "".join(body).isascii():
+        lines.append(UNICODE)
+    return "\n".join([*lines, *body, ""])
 
 
 def _escape(text: str) -> str:

@@ -1,16 +1,18 @@
-"""Any probe's figures as a table of systems by measures."""
+"""Any probe's figures as a table of systems by measures. A system is a layer or a baseline."""
 
 import re
 import statistics
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from phonvis.report.tables import Table
+from phonvis.probes.base import aliased
+from phonvis.runs.probe_records import migrate_details
+from phonvis.table import Table
 
 LAYER = re.compile(r"(untrained/)?layer_(\d+)")
 NOT_ENOUGH = "not enough data"
-TITLES = {"boundaries": "Word boundaries", "similarity": "Word similarity", "substrings": "Shared substrings"}
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,18 @@ class Probed:
 
     @property
     def title(self) -> str:
-        return TITLES.get(self.name, self.name)
+        return self.details["title"]
+
+    def label(self, key: str) -> str:
+        return label(key, self.details)
 
     def layout(self) -> tuple[list[str], list[str]]:
         """The systems and the measures. One that only ever has `items` has had too few for a figure."""
-        parts = [re.match(r"((?:untrained/)?[^/]*)/?(.*)", key) for key in self.details["keys"]]
-        systems, names = (list(dict.fromkeys(part[index] for part in parts if part)) for index in (1, 2))
-        names = [name for name in names if not name.endswith(("_low", "_high"))]
-        return systems, [
-            n for n in names if n != _count(n) or sum(_count(other) == n for other in names) == 1
-        ]
+        parts = [split_key(key) for key in self.details["keys"]]
+        systems = list(dict.fromkeys(system for system, _ in parts))
+        names = list(dict.fromkeys(name for _, name in parts if not name.endswith(("_low", "_high"))))
+        counted = {count_key(name) for name in names if name != count_key(name)}
+        return systems, [name for name in names if name not in counted]
 
     def values(self, system: str, measure: str) -> list[float]:
         key = f"probe/{self.name}/{system}/{measure}".rstrip("/")
@@ -41,7 +45,7 @@ class Probed:
     def estimate(self, system: str, measure: str) -> tuple[float, float, float] | None:
         """The value and the ends of its interval or, over several runs, the mean and one sd either side."""
         values = self.values(system, measure)
-        if not values or measure == _count(measure):
+        if not values or measure == count_key(measure):
             return None
         mean = statistics.fmean(values)
         if len(values) > 1:
@@ -51,58 +55,68 @@ class Probed:
 
     def table(self) -> Table:
         systems, measures = self.layout()
-        header, columns = [""], []
-        for measure in measures:
-            counts = [round(statistics.fmean(self.values(s, _count(measure)) or [-1])) for s in systems]
-            cells = [self._cell(s, measure, count) for s, count in zip(systems, counts, strict=True)]
-            distinct = {count for cell, count in zip(cells, counts, strict=True) if cell}
-            shared = len(distinct) == 1 and min(distinct) >= 0
-            header.append(label(measure) + (f" (n={min(distinct):,})" if shared else ""))
-            columns.append(
-                [
-                    f"{c} (n={n:,})" if c and n >= 0 and not shared else c
-                    for c, n in zip(cells, counts, strict=True)
-                ]
-            )
-        spread = (
-            f"Mean ± sd over {len(self.results)} runs."
-            if len(self.results) > 1
-            else "Brackets hold 95% bootstrap intervals."
-        )
-        rows = [[label(system), *cells] for system, *cells in zip(systems, *columns, strict=True)]
-        shown = any("[" in cell or "±" in cell for row in rows for cell in row)
-        return Table(self.title, header, rows, [*[spread] * shown, *self.details["notes"]])
+        columns = [["", *map(self.label, systems)], *(self._column(systems, m) for m in measures)]
+        header, *rows = map(list, zip(*columns, strict=True))
+        notes = list(self.details["notes"])
+        if any("±" in cell for row in rows for cell in row[1:]):
+            notes.insert(0, f"Mean ± sd over {len(self.results)} runs.")
+        elif any("[" in cell for row in rows for cell in row[1:]):
+            notes.insert(0, "Brackets hold 95% bootstrap intervals.")
+        return Table(self.title, header, rows, notes)
 
-    def neighbour_table(self) -> Table:
-        examples = self.details["examples"] if self.name == "substrings" and self.details["examples"] else []
-        rows = [
-            [f"  layer {layer}" if layer else "caption", text]
-            for example in examples[:3]
-            for layer, text in enumerate([example["caption"], *example["neighbours"]])
-        ]
-        return Table("Nearest neighbours", ["", "text"], rows)
+    def extra_tables(self) -> list[Table]:
+        """The probe's own, from the first run. They may quote the corpus."""
+        return [Table(**table) for table in self.details["tables"]]
 
-    def _cell(self, system: str, measure: str, count: int) -> str:
+    def _column(self, systems: Sequence[str], measure: str) -> list[str]:
+        """The heading, then the cells. The number of items is in the heading if all cells share it."""
+        counts = [self._count(system, measure) for system in systems]
+        cells = [self._cell(system, measure) for system in systems]
+        distinct = {count for cell, count in zip(cells, counts, strict=True) if cell}
+        if len(distinct) == 1:
+            return [_with_count(self.label(measure), distinct.pop()), *cells]
+        return [self.label(measure), *(c and _with_count(c, n) for c, n in zip(cells, counts, strict=True))]
+
+    def _count(self, system: str, measure: str) -> int | None:
+        counts = self.values(system, count_key(measure))
+        return round(statistics.fmean(counts)) if counts else None
+
+    def _cell(self, system: str, measure: str) -> str:
         if found := self.estimate(system, measure):
             value, low, high = found
-            digits = 1 if abs(value) >= 10 else 3
+            form = ".1f" if abs(value) >= 10 else ".3f"
             if len(self.results) > 1:
-                return f"{value:.{digits}f} ± {high - value:.{digits}f}"
-            return f"{value:.{digits}f}" + f" [{low:.{digits}f}, {high:.{digits}f}]" * (low < high)
-        siblings = [other for other in self.layout()[1] if _count(other) == _count(measure)]
-        return (
-            NOT_ENOUGH if count >= 0 and not any(self.estimate(system, other) for other in siblings) else ""
-        )
+                return f"{value:{form}} ± {high - value:{form}}"
+            return f"{value:{form}} [{low:{form}}, {high:{form}}]" if low < high else f"{value:{form}}"
+        siblings = [other for other in self.layout()[1] if count_key(other) == count_key(measure)]
+        if self._count(system, measure) is None or any(self.estimate(system, other) for other in siblings):
+            return ""
+        return NOT_ENOUGH
 
 
-def label(key: str) -> str:
-    words = key.removesuffix("items").replace("rho", "ρ").replace("/", " ").replace("_", " ").strip()
-    return re.sub(r"ngram (\d+)", r"\1-gram", words)
+def label(key: str, description: Mapping[str, Any]) -> str:
+    """The heading of a system or a measure: for each part of its key, the probe's own or else its words."""
+    headings = {"rho": "ρ", "items": "", **description["headings"]}
+    if key in headings:
+        return headings[key]
+    parts = aliased(key, description["aliases"]).split("/")
+    return " ".join(headings.get(part, part.replace("_", " ")) for part in parts).strip()
 
 
-def _count(measure: str) -> str:
+def split_key(key: str) -> tuple[str, str]:
+    """The system and the measure."""
+    prefix = "untrained/" if key.startswith("untrained/") else ""
+    system, _, measure = key.removeprefix(prefix).partition("/")
+    return prefix + system, measure
+
+
+def count_key(measure: str) -> str:
     """The key of the number of items behind a measure."""
     return "".join(measure.rpartition("/")[:2]) + "items"
+
+
+def _with_count(text: str, count: int | None) -> str:
+    return text if count is None else f"{text} (n={count:,})"
 
 
 def probes_of(results: Mapping[str, float], details: Mapping[str, Any]) -> list[Probed]:
@@ -111,15 +125,19 @@ def probes_of(results: Mapping[str, float], details: Mapping[str, Any]) -> list[
 
 def pooled(runs: Sequence[tuple[Mapping[str, float], Mapping[str, Any]]]) -> list[Probed]:
     """The first run's probes, each with the other seeds that it was run on in the same way."""
-    probed = []
-    for name, first in runs[0][1].items():
+    firsts = {file: migrate_details(file.removeprefix("probe_"), one) for file, one in runs[0][1].items()}
+    titles, probed = Counter(first["title"] for first in firsts.values()), []
+    for file, first in firsts.items():
+        name = file.removeprefix("probe_")
         alike = [
-            (results, details[name])
+            (results, details[file])
             for results, details in runs
-            if name in details and details[name]["basis"] == first["basis"]
+            if file in details and details[file]["basis"] == first["basis"]
         ]
-        notes = [note for note in first["notes"] if all(note in other["notes"] for _, other in alike)]
-        probed.append(
-            Probed(name.removeprefix("probe_"), [results for results, _ in alike], first | {"notes": notes})
-        )
+        first["notes"] = [
+            note for note in first["notes"] if all(note in other["notes"] for _, other in alike)
+        ]
+        if titles[first["title"]] > 1:  # Files are named by the title.
+            first["title"] = f"{name}, {first['title']}"
+        probed.append(Probed(name, [results for results, _ in alike], first))
     return probed

@@ -3,7 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from phonvis.metrics import CUTOFFS
-from phonvis.report.tables import CONCEPTS_NOTE, DIRECTIONS, DISCOVERY, Table, is_near_chance, rate
+from phonvis.report.tables import (
+    CONCEPTS_NOTE,
+    DIRECTIONS,
+    DISCOVERY,
+    Table,
+    is_near_chance,
+    plain_keys,
+    rate,
+)
 from phonvis.runs.sweep import Group
 
 HEADLINES = {
@@ -33,8 +41,11 @@ def summary_tables(groups: Sequence[Group]) -> list[Table]:
             f"test/{direction}chance_at_10": "chance at 10",
         }
         tables.append(table := _table(f"Retrieval {name}", groups, columns))
-        table.notes += [CONCEPTS_NOTE] * (direction == "from_concepts/")
-    tables = [table for table in tables if table.rows]
+        if direction == "from_concepts/":
+            table.notes.append(CONCEPTS_NOTE)
+    plain = [group for group in groups if plain_keys(group.results[0])]
+    keys = {key: key for group in plain for key in plain_keys(group.results[0])}
+    tables = [table for table in [_table("Figures", plain, keys), *tables] if table.rows]
     for table in tables[-1:]:
         if weak := [group.label for group in groups if any(map(is_near_chance, group.results))]:
             table.notes.append(f"Retrieval is near chance in a run of: {'; '.join(weak)}.")
@@ -74,5 +85,7 @@ def _cell(key: str, spread: tuple[float, float | None] | None) -> str:
         return ""
     if key.endswith("gallery_size"):
         return f"{spread[0]:,.0f}"
-    alike = any(word in key for word in ("chance", "all_null", "random"))  # For every seed.
-    return " ± ".join(rate(value) for value in spread[: 2 - alike] if value is not None)
+    mean, sd = spread
+    if sd is None or any(word in key for word in ("chance", "all_null", "random")):  # No seed moves these.
+        return rate(mean)
+    return f"{rate(mean)} ± {rate(sd)}"

@@ -1,13 +1,10 @@
 """Figures as tables of text, for the console and for files."""
 
 import math
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 
-from phonvis.data.delimited import write_cells
 from phonvis.metrics import CUTOFFS
+from phonvis.table import Table
 
 DIRECTIONS = {
     "": "caption to image",
@@ -23,21 +20,6 @@ DISCOVERY = {
     "f1": "F",
     "iou": "word IoU",
 }
-
-
-@dataclass
-class Table:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return re.sub(r"\W+", "_", self.title.partition(":")[0].lower())
-
-    def save(self, path: Path) -> None:
-        write_cells(path, [self.header, *self.rows])
 
 
 def rate(value: float | None) -> str:
@@ -103,8 +85,23 @@ def _splits(figures: Mapping[str, float], kind: str) -> list[str]:
     return [split for split, count in counts.items() if count and (split == "all" or count < counts["all"])]  # type: ignore[operator]
 
 
+def plain_keys(figures: Mapping[str, float]) -> list[str]:
+    """The figures of a model of a new kind. There are none where one of the other tables suits the run."""
+    if _known_tables(figures):
+        return []
+    return [key for key in figures if key != "best_epoch" and not key.startswith("probe/")]
+
+
 def result_tables(figures: Mapping[str, float]) -> list[Table]:
-    return [t for make in (discovery_table, segmentation_table, retrieval_table) if (t := make(figures)).rows]
+    if keys := plain_keys(figures):
+        cells = (f"{figures[k]:,}" if isinstance(figures[k], int) else rate(figures[k]) for k in keys)
+        return [Table("Figures", ["figure", "value"], list(map(list, zip(keys, cells, strict=True))))]
+    return _known_tables(figures)
+
+
+def _known_tables(figures: Mapping[str, float]) -> list[Table]:
+    tables = [discovery_table(figures), segmentation_table(figures), retrieval_table(figures)]
+    return [table for table in tables if table.rows]
 
 
 def is_near_chance(figures: Mapping[str, float]) -> bool:

@@ -1,6 +1,7 @@
 """Where each file of a run lies."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -121,6 +122,7 @@ class RunFolder:
             details = self.path / "details" / f"probe_{name}.json"
             for stale in (details, self.tables / f"{name}.csv", self.figures / f"{name}_by_layer.png"):
                 stale.unlink(missing_ok=True)
+            shutil.rmtree(self.tables / name, ignore_errors=True)  # The probe's extra tables.
 
     def read_details(self, name: str) -> Any:
         """What a task left for reports under this name, or None."""

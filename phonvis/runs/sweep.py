@@ -5,7 +5,7 @@ import logging
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from phonvis.data.delimited import write_rows
 from phonvis.nested import flatten
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RunFolder
+from phonvis.runs.probe_records import aliased_results
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Group:
     settings: dict[str, Any]  # Only those that tell it from the other groups.
     runs: list[RunFolder]
     results: list[dict[str, float]]
+    scored: list[RunFolder]  # Where each run's results lie: its own folder, or an output_dir.
     model: str
     varied: dict[str, Any]  # The fewer that tell it from the other groups of its model.
 
@@ -56,8 +58,9 @@ class Group:
         return statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None
 
 
-def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | None = None) -> list[Group]:
-    """Group finished runs by their settings and their data. `results` stand in for the runs' own."""
+def group_runs(runs: Sequence[RunFolder], scored: Sequence[RunFolder] | None = None) -> list[Group]:
+    """Group finished runs by their settings and their data. `scored` has their results, if they lie apart."""
+    scored = scored or runs
     configs, settings = [run.read_config() for run in runs], []
     members: dict[str, list[int]] = defaultdict(list)
     for index, config in enumerate(configs):
@@ -87,7 +90,8 @@ def group_runs(runs: Sequence[RunFolder], results: Sequence[dict[str, float]] | 
         Group(
             telling(own, distinct),
             [runs[index] for index in indices],
-            [results[index] if results else runs[index].read_results() for index in indices],
+            [scored[index].read_results() for index in indices],
+            [scored[index] for index in indices],
             own["model.name"],
             telling(own, [other for other in distinct if other["model.name"] == own["model.name"]]),
         )
@@ -121,8 +125,9 @@ def write_summary(groups: Sequence[Group], path: Path) -> None:
     rows = []
     for group in groups:
         row = {**group.settings, "runs": len(group.runs)}
-        for key in group.results[0]:
-            if spread := group.spread(key):
+        named = replace(group, results=list(map(aliased_results, group.scored, group.results)))
+        for key in named.results[0]:
+            if spread := named.spread(key):
                 row[f"{key} mean"], row[f"{key} sd"] = spread
         rows.append(row)
     write_rows(path, rows)

@@ -18,6 +18,7 @@ from phonvis.tasks import evaluate as scoring
 from phonvis.tasks import probe as probing
 from phonvis.tasks import train as training
 from phonvis.tasks.job import Job, make_job
+from phonvis.tasks.probe_steps import is_checkpoint_folder, probe_steps
 from phonvis.tasks.reopen import Reopened, data_changes, reopen
 from phonvis.tasks.settings import build_all, compose_training
 
@@ -106,14 +107,20 @@ def probe(
     accelerator: str | None = None,
     config_dir: Place | None = None,
 ) -> dict[str, float]:
-    """Run the three probes, or those that are named or given, and add their figures to the run folder."""
+    """Run the three probes, or those that are named or given, and add their figures to the run folder.
+
+    Given a run's `checkpoints` folder, it probes each step's, and its keys are `step_N/probe/…`.
+    """
     ratings = read_ratings(Path(similarity).expanduser()) if similarity else None
     if not isinstance(probes, Mapping):
         names = {} if probes is None else {"probes": list(probes)}
         probes = build_all(training_job(names, config_dir).config["probes"])
-    opened = _reopen(run, data or {}, output_dir, accelerator, config_dir)
-    if not ratings and "similarity" in probes:
-        ratings = probing.last_ratings(opened)
+    by_step = is_checkpoint_folder(path := absolute(run))
+    opened = _reopen(path.parent if by_step else path, data or {}, output_dir, accelerator, config_dir)
+    ratings = ratings or probing.last_ratings(opened, probes)
+    if by_step:
+        found = probe_steps(opened, probes, ratings)
+        return {key: value for curves in found for key, value in curves.figures().items()}
     return probing.probe(opened, probes, ratings).figures
 
 

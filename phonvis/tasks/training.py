@@ -19,6 +19,7 @@ from phonvis.device import announce
 from phonvis.errors import UserError
 from phonvis.models.base import GradientModel, Model
 from phonvis.nn.product import has_bfloat16
+from phonvis.probes.base import describe
 from phonvis.probes.callback import ProbeCallback
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint, Metadata
@@ -99,6 +100,8 @@ class Training:
         for callback in self.callbacks:
             if isinstance(callback, ProbeCallback) and self.trainer.is_global_zero:
                 callback.choose_sample(self.data, self.model)
+                if described := {name: describe(name, one) for name, one in callback.probes.items()}:
+                    self.folder.write_details({"training_probes": described})
         start = self.last.path if self.last else None
         try:
             self.trainer.fit(self.model, datamodule=self.module, ckpt_path=start, weights_only=True)

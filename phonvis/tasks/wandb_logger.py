@@ -109,12 +109,10 @@ class RunLogger(WandbLogger):
     def _add_files(self, folder: RunFolder) -> None:
         """The run's own figures and tables. Those that quote the corpus go only on request."""
         results = folder.read_results()
-        tables = [
-            *result_tables(results),
-            *(one.table() for one in probes_of(results, folder.read_probes())),
-        ]
+        probed = probes_of(results, folder.read_probes())
+        tables = [*result_tables(results), *(one.table() for one in probed)]
         if self.examples:
-            tables += example_tables(folder)
+            tables += [*example_tables(folder), *(table for one in probed for table in one.extra_tables())]
         media: dict[str, Any] = {
             f"tables/{table.name}": wandb.Table([name or "system" for name in table.header], data=table.rows)
             for table in tables

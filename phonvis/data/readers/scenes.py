@@ -124,4 +124,5 @@ def _ratings() -> Ratings:
         return 0.2 if meanings[first][0] == meanings[second][0] else 0.0
 
     pairs = list(combinations(meanings, 2))
-    return Ratings("synthetic ratings from the scenes' attributes", pairs, [rate(*pair) for pair in pairs])
+    scores = [rate(*pair) for pair in pairs]
+    return Ratings("synthetic ratings from the scenes' attributes", pairs, scores, synthetic=True)
