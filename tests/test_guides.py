@@ -184,7 +184,7 @@ def test_run_an_experiment(follow, small_api):
     for run in ("first", "transformer", "timed", "kept", "spelled", "shared", "karpathy", "scripted"):
         assert 0 < results(run)["test/recall_at_10"] <= 1
     assert len(list(Path("watched/checkpoints").glob("step_*"))) == 3
-    assert any("training" in path.name for path in Path("watched/figures").iterdir())
+    assert Path("watched/figures/boundaries_over_training.png").is_file()
     assert [row["data.fraction"] for row in read_table("sizes/summary.csv")] == ["0.25", "1"]
     assert results("noisy/1")["all/discovery/f1"] < results("noisy/0")["all/discovery/f1"]
     assert Path("search/optimization_results.yaml").exists() and list(

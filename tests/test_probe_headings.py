@@ -9,10 +9,11 @@ from matplotlib.text import Text
 from running import logged, wandb_records
 
 import phonvis
-from phonvis.probes.base import Findings, Probe, Table
+from phonvis.probes.base import Findings, Probe
 from phonvis.probes.callback import ProbeCallback
 from phonvis.report import figures
 from phonvis.runs.folder import RunFolder
+from phonvis.table import Table
 
 
 def drawn_words(run):

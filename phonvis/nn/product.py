@@ -61,7 +61,9 @@ def times(
 
 def adding(weight: Tensor, dtype: torch.dtype, rows: int) -> Callable[[Tensor, Tensor], Tensor]:
     """Like `times`, for (total, x) ↦ total += x·weightᵀ."""
-    if weight.dtype == dtype and not prefers_onednn(weight, dtype, rows):
+    # One fused step rounds otherwise than two, and saved runs with AVX-512 must resume as they began.
+    two_steps = (weight.is_cpu and INSTRUCTIONS == "AVX512") or prefers_onednn(weight, dtype, rows)
+    if weight.dtype == dtype and not two_steps:
         turned = weight.detach().T.contiguous()
         return lambda total, x: total.addmm_(x, turned)
     multiply = times(weight, dtype, rows)
