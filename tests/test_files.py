@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from corpora import load
 from PIL import Image
 
 from phonvis import UserError
@@ -172,3 +173,13 @@ def test_deep_greys_keep_their_levels(name, kind, white):
     ramp = np.linspace(0, 1, 64)
     Image.fromarray(np.tile(ramp * white, (4, 1)).astype(kind)).save(name)
     np.testing.assert_allclose(np.asarray(read_picture(Path(name)))[0, :, 0], 255 * ramp, atol=1)
+
+
+def test_features_are_saved_only_under_a_name_that_says_what_they_are(cli):
+    assert "saved as an .npz" in cli("prepare", "output=features.xlsx", status=1).err
+
+
+def test_captions_of_two_files_that_share_an_id_stay_two_rows():
+    read_coco(id=5)
+    ids = [u.id for u in load("coco", path=Path.cwd()).corpus.utterances]
+    assert ids == ["0", "5", "2", "3", "4", "test/5", "6", "7"]

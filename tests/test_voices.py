@@ -39,6 +39,8 @@ def test_a_voice_that_gives_two_words_the_same_phones_is_refused(voice, one, oth
     [
         ("ja", ["いぬが はしる", "ねこ が 走る よ ね"], r"^line 2: .*\(走\).* kana"),
         ("ja", ["inu ga hashiru"], "line 1: .* would name letters"),
+        ("ja", ["いぬ と ねこ と きぁ"], "would name letters"),
+        ("sw", ["ŋombe ɓata"], "cannot read"),
         ("hak", ["狗"], "would name letters"),
         ("en-gb", ["a dog runs", "собака бежит"], "^line 2: .* would name letters"),
         ("en-gb", ["ðə dɒɡ ɪz ɪn"], "would name letters"),
@@ -66,7 +68,9 @@ def test_what_is_no_transcription_is_refused_by_row(voice, texts, message):
         ("en-gb", "A naïve café (with 2 TVs) sells a dog's jalapeño"),
         ("de", "Ein Mädchen (7) im T-Shirt spielt Fußball"),
         ("ru", "собака смотрит youtube"),
-        ("ja", "コーヒーを のむ"),
+        ("ja", "ソファで コーヒーを のむ"),
+        ("az", "gələn oğlan"),
+        ("fa", "سگ می\u200cدود"),
     ],
 )
 def test_loanwords_digits_and_parentheses_are_read_as_ever(voice, text):
@@ -91,6 +95,11 @@ def test_a_loanword_is_never_read_as_letter_names(caplog):
 )
 def test_tones_and_tense_consonants_are_kept_apart(voice, words):
     assert len(set(say(voice, *words.split()))) == len(words.split())
+
+
+def test_joiners_and_other_apostrophes_change_nothing():
+    assert say("hi", "क्\u200dषमा") == say("hi", "क्षमा")
+    assert say("en-gb", "the dogʼs ball") == say("en-gb", "the dog's ball")
 
 
 def test_a_doubled_arabic_consonant_keeps_its_vowel():

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> None:
     output = job.path("output")
+    if output and output.suffix != ".npz":
+        raise UserError(f"output={output}: image features are saved as an .npz. End the name so.")
     if output and output.exists():
         raise UserError(f"output={output} exists already. Choose another name.")
     device = str(choose_device(job.config["trainer"]["accelerator"]))

@@ -32,7 +32,7 @@ NASALS = "ᵐⁿᵑᶬᶮᶯᶰ"
 FULL_LETTERS = "々ゝゞヽヾๆໆʿʾ"  # Unicode calls them modifiers.
 TONE = rf"[{TONE_STYLES[0]}{TONE_STYLES[1]}]"
 LETTER = rf"[\p{{Lu}}\p{{Ll}}\p{{Lt}}\p{{Lo}}\p{{Nd}}\p{{Nl}}\p{{Co}}\p{{Cn}}{FULL_LETTERS}]"
-MODIFIER = r"[\p{Lm}\p{No}\u02c2-\u02ff\ua700-\ua721\ua789\ua78a]"
+MODIFIER = r"[\p{Lm}\p{No}\u02c2-\u02ff\ua700-\ua721\ua789\ua78a\u05f3]"  # Last, the geresh.
 ALPHABETIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Georgian}\p{Armenian}]")
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from string import ascii_lowercase
 
 import regex
 
@@ -61,7 +62,11 @@ SCRIPTS = {
     ("Telugu", "బా"): "te",
 }
 ALSO_LATIN = ("bs", "sr", "ug", "uz", "en-shaw", "fa-latn")
-LETTER = regex.compile(r"(?![\p{Common}\p{Inherited}])\p{L}")
+LETTER = regex.compile(r"(?![ーـʻµ])\p{L}")
+PHONETIC_LETTER = regex.compile(r"[ŋ\u0180-\u019f\u01b1-\u01c3\u0250-\u02af]")
+KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+# eSpeak ends a word at a joiner, which is right only where joiners are part of the spelling.
+INVISIBLE = regex.compile(r"(?!\u200b|(?<=[\p{Arabic}\p{Malayalam}\p{Sinhala}])[\u200c\u200d])\p{Cf}")
 WORD = regex.compile(r"[\p{L}\p{M}]+")
 PICTOGRAPH = regex.compile(r"[\p{Emoji_Presentation}\u2600-\u27bf\ufe0f]")
 ARABIC_LETTER = regex.compile(r"(?![اويىآ])(?=\p{Arabic})\p{L}")
@@ -113,14 +118,19 @@ def mend(text: str, voice: str) -> str:
     """A loanword loses the accents that the voice would name, and a word that it cannot read is left out."""
     if text.isascii() and _reads_latin(voice):
         return text
-    text = WORD.sub(lambda word: _mend_word(word[0], voice), PICTOGRAPH.sub(" ", text))
+    text = WORD.sub(lambda word: _mend_word(word[0], voice), _tidy(text))
     return VOWEL_THEN_SHADDA.sub("\u0651\\1", text)  # In Unicode's own order, eSpeak loses the vowel.
+
+
+def _tidy(text: str) -> str:
+    """Without what eSpeak would name, and is no letter."""
+    return INVISIBLE.sub("", PICTOGRAPH.sub(" ", text)).replace("ʼ", "'")
 
 
 def _without_named_letters(texts: Sequence[str], origins: Sequence[str], voice: str) -> list[str]:
     mended = [mend(text, voice) for text in texts]
     lost = {
-        at: [word for word in WORD.findall(text) if not _mend_word(word, voice)]
+        at: [word for word in WORD.findall(_tidy(text)) if not _mend_word(word, voice)]
         for at, text in enumerate(texts)
         if text != mended[at]
     }
@@ -129,17 +139,18 @@ def _without_named_letters(texts: Sequence[str], origins: Sequence[str], voice: 
     words = [word for row in lost.values() for word in row]
     total = sum(text.count(" ") + 1 for text in texts)
     rows = [at for at, row in lost.items() if 2 * len(row) >= len(WORD.findall(texts[at]))]
-    own_script = any(regex.search(r"\p{Han}", word) for word in words) and voice.lower() in (
-        "ja",
-        "ko",
-        "yue",
-    )
-    if own_script or len(words) > max(1, MOST_UNREADABLE_SHARE * total):
+    # In these, Chinese characters are no quotation, and one run of letters may be a whole clause.
+    strict = voice.lower() in ("ja", "ko", "yue")
+    if strict or len(words) > max(1, MOST_UNREADABLE_SHARE * total):
         rows = list(lost)
     letters = dict.fromkeys(c for at in rows for word in lost[at] for c in word if not _reads(c, voice))
     advice = "Write them in kana, or give a phones column." if voice.lower() == "ja" else None
     _refuse(
-        rows, origins, voice, f"would name letters that it cannot read ({some(list(letters), 8)})", advice
+        rows,
+        origins,
+        voice,
+        f"would name letters that it cannot read ({some(list(letters) or words, 8)})",
+        advice,
     )
     log.warning(
         f"{len(words):,} words in letters that the voice {voice} cannot read are left out: {some(words)} "
@@ -150,6 +161,9 @@ def _without_named_letters(texts: Sequence[str], origins: Sequence[str], voice: 
 
 @cache
 def _mend_word(word: str, voice: str) -> str:
+    """Nothing, if the voice cannot read it."""
+    if voice.lower() == "ja" and SWITCH.search(raw_phones(word, voice)):
+        return ""  # A small kana is read after some kana, and named after others.
     pieces = []
     for letter in word:
         if not _reads(letter, voice):
@@ -167,11 +181,17 @@ def _reads(letter: str, voice: str) -> bool:
         return True
     if letter.isascii():  # The other voices switch to English for these, but Japanese spells them out.
         return voice.lower() != "ja"
+    if KANA.match(letter):
+        return voice.lower() == "ja"
     scripts = _scripts(voice) | ({"Latin": "ba"} if _reads_latin(voice) else {})
     syllable = next((s for name, s in scripts.items() if regex.match(rf"\p{{{name}}}", letter)), None)
     if syllable is None:
         return False
     spoken = raw_phones(syllable + letter + syllable, voice)
+    if PHONETIC_LETTER.match(letter) and any(
+        spoken == raw_phones(f"ba{c}ba", voice) for c in ascii_lowercase
+    ):
+        return False  # It takes ŋ for n, or ɓ for b.
     added = _phone_count(spoken) - _phone_count(raw_phones(2 * syllable, voice))
     return added <= MOST_PHONES_OF_A_LETTER and not (SWITCH.search(spoken) and not _reads_latin(voice))
 
@@ -180,7 +200,7 @@ def _check_language(texts: Sequence[str], origins: Sequence[str], voice: str) ->
     """Refuse text of another language, which the voice switches for, spells out, or cannot accent."""
     step = max(1, len(texts) // ROWS_SAMPLED)
     english = voice.lower().startswith("en")  # It switches only for other scripts.
-    rows = {at: WORD.findall(texts[at]) for at in range(0, len(texts), step if english else 1)}
+    rows = {at: WORD.findall(_tidy(texts[at])) for at in range(0, len(texts), step if english else 1)}
     counts = Counter(word for words in rows.values() for word in words)
     spoken = {word: raw_phones(word, voice) for word in counts if _mend_word(word, voice) == word}
     foreign = {w for w in counts if (SWITCH.search(spoken[w]) if w in spoken else _mend_word(w, voice))}
