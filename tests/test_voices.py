@@ -39,7 +39,7 @@ def test_a_voice_that_gives_two_words_the_same_phones_is_refused(voice, one, oth
     [
         ("ja", ["いぬが はしる", "ねこ が 走る よ ね"], r"^line 2: .*\(走\).* kana"),
         ("ja", ["inu ga hashiru"], "line 1: .* would name letters"),
-        ("ja", ["いぬ と ねこ と きぁ"], "would name letters"),
+        ("ja", ["いぬ と ねこ と きぁき"], "would name letters"),
         ("sw", ["ŋombe ɓata"], "cannot read"),
         ("hak", ["狗"], "would name letters"),
         ("en-gb", ["a dog runs", "собака бежит"], "^line 2: .* would name letters"),

@@ -23,7 +23,6 @@ FEWEST_ROWS_TO_TELL = 5
 LEAST_LIKENESS = 0.6  # Of two notations for one utterance, in one alphabet.
 FEWEST_WORDS_OF_A_RULE = 3
 LEAST_RATE_OF_A_RULE = 0.1
-ROWS_TO_FIND_A_VOICE = 10
 STEM_LETTERS = 4
 
 
@@ -41,7 +40,16 @@ def check_phones(
         if len(differing) <= (1 - LEAST_AGREEMENT) * len(rows):
             _refuse(differing, "text", "phones")
             return
-    _refuse(_differing_letters(rows, letters), "text", "phones")
+
+    def first_letters(text: str) -> Words:
+        return first_rules.letters([text], ())[0]
+
+    def agreeing(reader: Callable[[str], Words]) -> int:
+        return sum("".join(map("".join, reader(u.source.text or ""))) == "".join(u.phones) for u in rows)
+
+    # A run of format 1 made its phones by other rules.
+    readers = [letters, first_letters] if _is_output(rows) else [letters]
+    _refuse(_differing_letters(rows, max(readers, key=agreeing)), "text", "phones")
 
 
 def check_concepts(rows: Sequence[Utterance], translations: Sequence[Sequence[str]]) -> None:
@@ -155,8 +163,7 @@ def _is_foreign(symbol: str, alphabet: set[str]) -> bool:
 
 def _find_voice(rows: Sequence[Utterance]) -> str | None:
     """The voice that made most of the phones, if one did."""
-    sample = rows[:: max(1, len(rows) // ROWS_TO_FIND_A_VOICE)]
-    said = {u.source.text or "": "".join(u.reference.phones) for u in sample}
+    said = {u.source.text or "": "".join(u.reference.phones) for u in rows}
     letters = set(spelling.lower("".join(said)))
     if set("".join(said.values())) <= letters:
         return None

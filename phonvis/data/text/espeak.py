@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 
 import espeakng_loader
@@ -24,6 +25,8 @@ SEPARATOR = Separator(phone=" ", word="|")
 KOREAN_MARKS = str.maketrans({"ˈ": None, "ˌ": None, "'": None, "-": "\u0348"})
 NOT_PHONES = re.compile(r"\([\w-]+\)|[_ ˈˌ'-]")
 LEAST_SHARE_SAID = 0.7
+TEXTS_FOR_ALL_VOICES = 10
+TEXTS_FOR_LIKELY_VOICES = 2000  # Accents of one language differ in few words.
 
 
 @functools.cache
@@ -84,13 +87,16 @@ def raw_phones(text: str, voice: str) -> str:
 def voice_that_says(said: Mapping[str, str]) -> str | None:
     """The voice that gives most of these texts the phones that they have, which are run together."""
 
-    def count(voice: str) -> int:
-        plain = {text: re.sub(r"[^\w\s'-]", " ", normalise(text, voice)) for text in said}
-        return sum(NOT_PHONES.sub("", raw_phones(plain[text], voice)) == said[text] for text in said)
+    def count(voice: str, most: int) -> int:
+        texts = list(islice(said, most))
+        plain = (re.sub(r"[^\w\s'-]", " ", normalise(text, voice)) for text in texts)
+        spoken = (NOT_PHONES.sub("", raw_phones(text, voice)) for text in plain)
+        return sum(phones == said[text] for text, phones in zip(texts, spoken, strict=True))
 
-    counts = {voice: count(voice) for voice in _voices() if has_dictionary(voice)}
-    best = max(counts, key=lambda voice: counts[voice])
-    return best if counts[best] >= min(LEAST_SHARE_SAID * len(said), max(1, len(said) - 1)) else None
+    tried = min(len(said), TEXTS_FOR_ALL_VOICES)
+    needed = min(LEAST_SHARE_SAID * tried, max(1, tried - 1))
+    likely = [voice for voice in _voices() if has_dictionary(voice) and count(voice, tried) >= needed]
+    return max(likely, key=lambda voice: count(voice, TEXTS_FOR_LIKELY_VOICES), default=None)
 
 
 def espeak_version() -> str:

@@ -134,7 +134,8 @@ class Transcriber:
         table = [u for u in utterances if u.source.columns]
         if rows := [u for u in table if u.source.text and u.source.phones]:
             texts = [u.source.text or "" for u in rows]
-            spoken = None if self.language in (None, LETTERS) else self._parts(texts)
+            arpabet = self.language is None and all(phone.isupper() for phone in rows[0].phones)
+            spoken = self._parts(texts) if arpabet or self.language not in (None, LETTERS) else None
             spelled = self if self.language == LETTERS else Transcriber(LETTERS)._fit_texts(texts)
             edits.check_phones(rows, lambda text: next(iter(spelled._parts([text]))), spoken)
         if (rows := [u for u in table if u.source.translation and u.source.concepts]) and self.splitter:
