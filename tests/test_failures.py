@@ -92,8 +92,8 @@ def test_weights_that_the_last_step_of_an_epoch_breaks_are_not_saved():
 
     with pytest.raises(phonvis.UserError, match="weights are not finite"):
         phonvis.train("run", "word_sum", "table", toy(data__fit_on="all"), [Poison()])
-    for path in Path("run/checkpoints").iterdir():
-        assert all(tensor.isfinite().all() for tensor in weights(path).values())
+    for name in ("best", "last"):
+        assert all(tensor.isfinite().all() for tensor in weights(f"run/checkpoints/{name}.ckpt").values())
 
 
 def test_half_a_figure_neither_stops_a_resume_nor_goes_to_wandb(cli):
