@@ -170,3 +170,12 @@ def test_a_report_leaves_no_table_of_an_earlier_one(cli):
     assert Path("a/report/against_the_best.tex").exists()
     cli("report", "a")
     assert not Path("a/report/against_the_best.tex").exists() and Path("a/report/mine.tex").exists()
+
+
+def test_scoring_again_keeps_a_table_that_the_user_has_edited(cli):
+    phonvis.train("run", "smt", "table", toy_settings())
+    own = Path("run/lexicon.tsv").read_text()
+    Path("run/lexicon.tsv").write_text(edited := own.replace("dog", "hound"))
+    assert "lexicon.tsv has been edited, and is kept" in cli("evaluate", "checkpoint=run").out
+    assert Path("run/lexicon.tsv").read_text() == edited != own == Path("run/lexicon.new.tsv").read_text()
+    assert [path.name for path in Path("run").glob("*.new.*")] == ["lexicon.new.tsv"]

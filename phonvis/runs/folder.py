@@ -1,8 +1,10 @@
 """Where each file of a run lies."""
 
+import hashlib
 import json
+import logging
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +13,12 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from phonvis.data.delimited import read_text
+from phonvis.data.delimited import read_text, write_rows
 from phonvis.errors import UserError
 from phonvis.files import discard_scratch, write_json, write_text
 from phonvis.runs.migrations import migrate_config
+
+log = logging.getLogger(__name__)
 
 RUN_FILES = (
     "config.yaml",
@@ -135,6 +139,23 @@ class RunFolder:
     def write_details(self, details: dict[str, Any]) -> None:
         for name, content in details.items():
             write_json(self.path / "details" / f"{name}.json", content)
+
+    def write_table(self, name: str, rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> None:
+        """Write NAME.tsv. If the user has edited that file, it stays, and this goes in NAME.new.tsv."""
+        path, new = self.path / f"{name}.tsv", self.path / f"{name}.new.tsv"
+        write_rows(new, rows, columns)
+        written = self.read_details("tables") or {}  # The digests of each table as we have written it.
+        edited = name in written and path.exists() and _digest(path) not in written[name]
+        self.write_details({"tables": written | {name: sorted({*written.get(name, ()), _digest(new)})}})
+        if edited:
+            log.warning(f"{path} has been edited, and is kept. The model's own table is {new.name}.")
+        else:
+            new.replace(path)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_json(path: Path) -> Any:

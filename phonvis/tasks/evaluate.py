@@ -7,7 +7,6 @@ from typing import Any
 import torch
 
 from phonvis.data.dataset import Dataset
-from phonvis.data.delimited import write_rows
 from phonvis.errors import UserError, suggest
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Model, Outcome, frozen
@@ -110,7 +109,7 @@ def save(outcome: Outcome, folder: RunFolder, replaces: tuple[str, ...] = ()) ->
     """Add to the folder's results, dropping those whose keys start with one of `replaces`."""
     folder.write_details(outcome.details)
     for name, (rows, columns) in outcome.tables.items():
-        write_rows(folder.path / f"{name}.tsv", rows, columns)
+        folder.write_table(name, rows, columns)
     kept = {key: value for key, value in folder.read_results().items() if not key.startswith(replaces)}
     save_figures(folder, kept | outcome.figures, outcome.details)
     folder.write_results(kept | outcome.figures)

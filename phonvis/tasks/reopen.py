@@ -51,9 +51,10 @@ def device_for(saved: Checkpoint, accelerator: str | None) -> torch.device:
 
 
 def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, device: torch.device) -> Dataset:
-    """Load data for a saved model. With no inventory file, the one that the model remembers is used."""
+    """Load data for a saved model. Its text is read as in training, unless the settings say otherwise."""
     data, schema = Dataset(**settings), saved.metadata.schema
-    if not settings["inventory"] and data.transcriber.language == schema.language:
+    same_inventory = data.transcriber.inventory in ((), schema.transcriber.inventory)
+    if same_inventory and data.transcriber.language == schema.language:
         data.transcriber = schema.transcriber
     if data.transcriber.rules < RULES:
         log.info("This run is of format 1, so its data is read by the rules of that version.")
