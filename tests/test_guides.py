@@ -177,14 +177,14 @@ def test_run_an_experiment(follow, small_api):
         if "data=karpathy" in line:
             quick = ["trainer.max_epochs=1", "model.hidden=16"]
         if "val_check_interval" in line:
-            return [*quick, "+trainer.val_check_interval=4"]
+            return [*quick, "++trainer.val_check_interval=4"]
         return [*quick, "callbacks=none", *["logger=none"] * ("logger=" not in line)]
 
     follow("guides/experiment.md", smaller)
     for run in ("first", "transformer", "timed", "kept", "spelled", "shared", "karpathy", "scripted"):
         assert 0 < results(run)["test/recall_at_10"] <= 1
     assert len(list(Path("watched/checkpoints").glob("step_*"))) == 3
-    assert Path("watched/figures/boundaries_over_training.png").is_file()
+    assert Path("watched/figures/substrings_over_training.png").is_file()
     assert [row["data.fraction"] for row in read_table("sizes/summary.csv")] == ["0.25", "1"]
     assert results("noisy/1")["all/discovery/f1"] < results("noisy/0")["all/discovery/f1"]
     assert Path("search/optimization_results.yaml").exists() and list(
