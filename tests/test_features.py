@@ -11,7 +11,7 @@ from corpora import load, picture, write_table
 from PIL import Image
 
 from phonvis import UserError
-from phonvis.data.cache import cached
+from phonvis.data.cache import cached, digest, file_digests
 from phonvis.data.images import backbone as module
 from phonvis.data.images.backbone import Backbone, extract
 from phonvis.data.images.features import read_npz
@@ -69,6 +69,18 @@ def test_the_cache_follows_content_and_settings(seen):
     assert [torch.equal(a, b) for a, b in zip(before, after, strict=True)] == [True, False, True]
     extract(files, Backbone(NAME, 40))
     assert seen == [3, 1, 3]
+
+
+def test_wide_greys_that_were_cached_clipped_are_computed_again_and_nothing_else_is(seen):
+    Image.fromarray(np.arange(64, dtype=np.uint16).reshape(8, 8) * 1000).save("ramp.pgm")
+    files = pictures(1) | {"ramp.pgm": Path("ramp.pgm")}
+    contents, settings = file_digests(list(files.values())), digest([NAME, 32, True])
+    (folder := Path("cache/features", settings)).mkdir(parents=True)
+    module.Store(folder).append(contents, np.full((2, 512), -1, np.float32))  # As version 0.1 keyed them.
+    for _ in range(2):
+        features = extract(files, BACKBONE)
+        assert features[["0.png"]].max() == -1 and features[["ramp.pgm"]].min() >= 0
+    assert seen == [1] and features.digest == digest([settings, *contents])
 
 
 def test_the_cache_follows_the_weights_in_a_local_folder():

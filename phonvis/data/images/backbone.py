@@ -13,9 +13,9 @@ import timm
 import torch
 from PIL import Image
 
-from phonvis.data.cache import cache_folder, digest, file_digests, locked
+from phonvis.data.cache import cache_folder, cached, digest, file_digests, locked
 from phonvis.data.images.features import ImageFeatures
-from phonvis.data.images.pictures import check_sizes, read_picture
+from phonvis.data.images.pictures import check_sizes, has_wide_greys, read_picture
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 from phonvis.quiet import quiet
@@ -135,7 +135,9 @@ class Store:
 
 def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
     """The features of each named image file."""
-    keys = dict(zip(paths, file_digests(list(paths.values())), strict=True))
+    files = list(paths.values())
+    contents = file_digests(files)
+    keys = dict(zip(paths, _store_keys(files, contents), strict=True))
     settings = digest([backbone.name, backbone.size, backbone.weights])
     folder = cache_folder() / "features" / settings
     store = Store(folder)
@@ -150,7 +152,18 @@ def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
         )
     rows = {name: store.rows[key] for name, key in keys.items()}
     label = backbone.name + (f" at {backbone.size} pixels" if backbone.size else "")
-    return ImageFeatures(store.matrix(), rows, digest([settings, *keys.values()]), label)
+    return ImageFeatures(store.matrix(), rows, digest([settings, *contents]), label)
+
+
+def _store_keys(files: Sequence[Path], contents: Sequence[str]) -> list[str]:
+    """The digest of each file's content, but another for wide greys: version 0.1 stored those clipped."""
+
+    def write(target: Path) -> None:
+        pairs = zip(files, contents, strict=True)
+        target.write_text("\n".join(content for file, content in pairs if has_wide_greys(file)))
+
+    wide = set(cached(f"digests/{digest(contents)}.wide.txt", write).read_text().split())
+    return [digest([content, "scaled"]) if content in wide else content for content in contents]
 
 
 def _fill(store: Store, missing: Mapping[str, Path], backbone: Backbone) -> None:

@@ -30,6 +30,15 @@ def check_sizes(paths: Iterable[Path]) -> None:
         raise UserError(f"These images have over {limit} million pixels: {some(huge, 20)}. Scale them down.")
 
 
+def has_wide_greys(path: Path) -> bool:
+    """Whether Pillow holds its greys in 32 bits, as it does a 16-bit PGM's. Only the header is read."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+            return file.mode in ("I", "F")
+    except (*UNREADABLE, Image.DecompressionBombError):
+        return False
+
+
 def read_picture(path: Path) -> Image.Image | None:
     """Upright RGB on white, or None for a file that is no image or is past Pillow's limit on pixels."""
     try:
