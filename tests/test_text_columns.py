@@ -1,11 +1,13 @@
 """Notation, translations, edited columns, and rows of one word."""
 
 import random
+from datetime import date
 from functools import cache
 from pathlib import Path
 
 import pytest
 from corpora import compose, toy_rows, write_table
+from openpyxl import Workbook
 
 from phonvis import UserError
 from phonvis.data.dataset import Dataset
@@ -52,6 +54,49 @@ def test_brackets_that_hold_speech_are_no_notes():
     assert list(Transcriber("letters")(["k(a) b<um>i"])) == [[("k", "a"), ("b", "u", "m", "i")]]
 
 
+@pytest.mark.parametrize(
+    ("texts", "words"),
+    [
+        (["[ka ta].", "[ma]?"], [["ka", "ta"], ["ma"]]),
+        (["ka ta", "ma [mə]", "[mə ta]"], [["ka", "ta"], ["ma"], ["mə", "ta"]]),
+        (["[laughs]", "[noise]", "ka [anacheka] ta XXX"], [[], [], ["ka", "ta"]]),
+        (["wa[nakul]a ta(anacheka)"], [["wanakula", "ta"]]),
+        (["狗[开门]"], [["狗"]]),
+    ],
+)
+def test_brackets_are_told_apart_by_where_they_stand(texts, words):
+    assert [list(map("".join, row)) for row in Transcriber("letters")(texts)] == words
+
+
+def test_a_parenthesis_in_a_caption_is_no_note_for_a_word_of_another_language():
+    assert list(Transcriber("cmudict")(["a boy (on a ride) (ride)"])) == list(
+        Transcriber("cmudict")(["a boy on a ride"])
+    )
+
+
+def test_brackets_and_slashes_around_typed_phones_are_no_phones():
+    rows = table("phones", "[tʃ a | k a]", "/ k a / | [t a]", "[um] | k a (.) | [door slams]")
+    assert [spell(u.phones, u.reference.word_ends) for u in rows] == ["tʃ a | k a", "k a | t a", "k a"]
+
+
+def test_a_header_that_is_repeated_where_files_were_joined_is_no_row():
+    rows = table("phones\ttranslation", "k a\tgo", "\ufeffPhones\ttranslation", "t a\ttranslation")
+    assert [u.phones for u in rows] == [("k", "a"), ("t", "a")]
+
+
+def test_a_word_that_a_spreadsheet_made_a_date_is_refused():
+    book = Workbook()
+    for cell in ("text", "ka55", date(2020, 3, 5)):
+        book.active.append([cell])
+    book.save("t.xlsx")
+    with pytest.raises(UserError, match=r"line 3: .* a date"):
+        load("t.xlsx", "letters")
+
+
+def test_a_mark_is_a_phone_in_a_table_that_has_bars_between_words():
+    assert table("phones", *["k # t | a"] * 3)[0].phones == ("k", "#", "t", "a")
+
+
 def test_a_parenthesis_in_the_texts_own_words_is_an_aside():
     assert len(next(iter(Transcriber("letters")(["ka ta ma (ta ka ma na ka) na (sighs)"])))) == 9
     assert len(next(iter(Transcriber("letters")(["ka ta ma (a door slams in the wind)"])))) == 3
@@ -67,6 +112,7 @@ def test_wordsegs_marks_are_boundaries_and_single_brackets_are_phones():
     [
         (["text", "mbwa ||| a dog"], "line 2: .* two columns"),
         (["phones", "m b w a ||| a dog"], "line 2: .* two columns"),
+        (["phones", "k a # t a", "m a", "t a # m a"], "line 2: # seems to part words"),
         (["text", "k a t ;eword"], "line 2: .* Name the column phones"),
     ],
 )
@@ -85,6 +131,9 @@ def test_another_programs_format_is_named(lines, message):
         ("t'anta k'aspi ch'aki", "t'anta k'aspi ch'aki"),
         ("Işık yandı", "ışık yandı"),
         ("The [said he] dog(s) wa\u00adter (unclear)", "the dog water"),
+        ("(He) gave [the dog] (some) meat (he laughs) [in Swahili]", "he gave the dog some meat"),
+        ("(Il) boit [de l'eau] (il rit)", "il boit de l' eau"),
+        ("小狗在公園裡吃骨頭。", "小狗 在 公園 裡 吃 骨頭"),
         ("小狗在公园里吃骨头。", "小狗 在 公园 里 吃 骨头"),
         ("犬が公園で肉を食べる", "犬 が 公園 で 肉 を 食べる"),
         ("狗狗狗 吃 肉骨", "狗狗狗 吃 肉骨"),

@@ -77,6 +77,17 @@ def test_loanwords_digits_and_parentheses_are_read_as_ever(voice, text):
     assert say(voice, text) == say(voice, text, rules=1)
 
 
+@pytest.mark.parametrize(
+    ("voice", "plain", "text"),
+    [
+        ("de", "Der Hund läuft über die Wiese", "Das Team spielt Baseball mit dem Baby"),
+        ("en-gb", "A dog runs over the grass", "A sign says 東京 and 大阪 in red"),
+    ],
+)
+def test_a_sentence_alone_is_read_as_it_is_in_a_corpus(voice, plain, text):
+    assert say(voice, text) == say(voice, text, *[plain] * 10)[:1]
+
+
 def test_a_loanword_is_never_read_as_letter_names(caplog):
     assert say("en-gb", "a man eats phở 🍜", "a sign says 犬") == say(
         "en-gb", "a man eats pho", "a sign says"

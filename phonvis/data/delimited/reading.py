@@ -78,9 +78,18 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
                 f"Put double quotes around a cell that holds {separator!r}."
             )
         cells += [""] * (len(names) - len(cells))
+        if _repeats_header(cells, names):
+            log.info(f"{origin} repeats the header, and is no row.")
+            continue
         row = {name: cell for name, cell in zip(names, cells, strict=False) if name}
         row.update({f"column {column + 1}": cells[column] for column in unnamed if cells[column]})
         yield Row(origin, row)
+
+
+def _repeats_header(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """As where files were joined end to end. In a table of one column, its name may be a real cell."""
+    pairs = zip(cells, names, strict=False)
+    return sum(map(bool, names)) > 1 and all(_plain(cell) == _plain(name) for cell, name in pairs)
 
 
 def _lines(path: Path) -> list[str]:

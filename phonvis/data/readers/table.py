@@ -1,6 +1,7 @@
 """One TSV or CSV with a header: the way to bring any corpus."""
 
 import logging
+import re
 from pathlib import Path
 
 from phonvis.data.corpus import SPLITS, Corpus
@@ -15,6 +16,7 @@ LAYOUT = Layout(dict.fromkeys(COLUMNS, ()), required=[["text", "phones"]])
 SPLIT_NAMES = {"training": "train", "dev": "val", "valid": "val", "validation": "val", "testing": "test"}
 # What a spreadsheet leaves of a cell that it took for a formula, such as "-ni" or "=ku".
 SPREADSHEET_ERRORS = {"#NAME?", "#REF!", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
+SPREADSHEET_DATE = re.compile(r"\d{4}-\d\d-\d\d 00:00:00")  # What a workbook holds of "mar5" or "sep21".
 
 
 def read(*, path: Path) -> Corpus:
@@ -34,6 +36,10 @@ def _utterance(row: Row, number: int) -> Utterance:
     for name in ("text", "phones", "concepts", "translation"):
         if cells.get(name) in SPREADSHEET_ERRORS:
             raise UserError(f"{origin}: {name} is a spreadsheet's error, {cells[name]}. Type it as text.")
+        if SPREADSHEET_DATE.fullmatch(cells.get(name, "")):
+            raise UserError(
+                f"{origin}: a spreadsheet has made {name} a date, {cells[name]}. Type it as text."
+            )
     split = cells.get("split", "train").lower()
     split = SPLIT_NAMES.get(split, split)
     if split not in SPLITS:

@@ -14,7 +14,7 @@ import regex
 from phonvis.data.segments import Span, Words
 from phonvis.data.text import apostrophes
 from phonvis.data.text.apostrophes import APOSTROPHES, GROUPS
-from phonvis.data.text.orthography import CLICKS, TONE_STYLES, VOWELS, Orthography
+from phonvis.data.text.orthography import CLICKS, DIGITS, RAISED_DIGITS, TONE_LETTERS, VOWELS, Orthography
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +23,14 @@ GLOTTAL_STOP = "ʔ"
 BREAKS = r"\s\u200b፡"  # With the zero-width space, and Ethiopic's word space.
 PIECE = regex.compile(rf"[^{BREAKS}]+")
 # Where words are spaced at all, one of these parts two words even with no space after it.
-WORD = regex.compile(rf"(?:(?!--|\.\.)[^{BREAKS},;—–…、。，；！？،؛।॥])+")
+STOPS = ("--", "..", *",;—–…、。，；！？،؛؟۔।॥።፣፤፥፦፧։၊။។")
+FULL_STOP = r"(?<=\p{Ll})\.(?=\p{Lu}\p{Ll})"  # Other dots part syllables, or the letters of U.S.A.
 SILENT = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}ˈˌـ]")  # With stress, and Arabic's tatweel.
-COMPATIBLE = regex.compile(
-    r"[\ufb00-\ufdff\ufe70-\ufefc\uff10-\uff5a\uff66-\uff9f]"
-)  # Other shapes of letters.
+# Other shapes of letters: ligatures, Arabic's positional forms, and full-width and half-width ones.
+COMPATIBLE = regex.compile(r"[\ufb00-\ufdff\ufe70-\ufefc\uff10-\uff5a\uff66-\uff9f]")
 NASALS = "ᵐⁿᵑᶬᶮᶯᶰ"
 FULL_LETTERS = "々ゝゞヽヾๆໆʿʾ"  # Unicode calls them modifiers.
-TONE = rf"[{TONE_STYLES[0]}{TONE_STYLES[1]}]"
+TONE = rf"[{TONE_LETTERS}{RAISED_DIGITS}]"
 LETTER = rf"[\p{{Lu}}\p{{Ll}}\p{{Lt}}\p{{Lo}}\p{{Nd}}\p{{Nl}}\p{{Co}}\p{{Cn}}{FULL_LETTERS}]"
 MODIFIER = r"[\p{Lm}\p{No}\u02c2-\u02ff\ua700-\ua721\ua789\ua78a\u05f3]"  # Last, the geresh.
 ALPHABETIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Georgian}\p{Armenian}]")
@@ -67,6 +67,9 @@ class Letters:
         self.orthography = orthography
         self.listed_marks = "".join(symbol for symbol in inventory if len(symbol) == 1)
         self.listed_characters = set("".join(inventory))
+        stops = [regex.escape(stop) for stop in STOPS if stop[0] not in self.listed_characters]
+        stops += [] if "." in self.listed_characters else [FULL_STOP]
+        self.word = regex.compile(rf"(?:(?!{'|'.join(stops)})[^{BREAKS}])+")
         self.cased = regex.compile(_either(orthography.cased))
         # Each phone is shown as it is listed, but for |, which a table of phones has between words.
         self.shown: dict[str, str] = {}
@@ -79,7 +82,7 @@ class Letters:
         )
         listed = "|".join(marked) or "(?!)"
         marks = rf"(?:(?!{listed})(?:[\u0361\u035c]\p{{L}}|\p{{M}}))*"
-        digits = rf"|(?<=[^\W0-9]|\p{{M}}|{TONE})[0-9]+" if orthography.digit_tones else ""
+        digits = rf"|(?<=[^\W0-9]|\p{{M}}|{TONE})[0-9]+(?:-[0-9]+)?" if orthography.digit_tones else ""
         kinds = {
             "listed": rf"(?:{listed}){marks}",
             "tone": rf"{TONE}+(?:⁻{TONE}+)?{digits}",
@@ -98,7 +101,7 @@ class Letters:
         for text in texts:
             unquoted, words = self._unquoted(text), []
             done = 0
-            for start, end in _word_spans(unquoted, self.listed_characters):
+            for start, end in self._word_spans(unquoted):
                 reading = self.read_word(unquoted[start:end])
                 if reading.left_out or text[done:start] != " ":
                     left_out.update([*text[done:start], *(text[start + at] for at in reading.left_out)])
@@ -116,9 +119,13 @@ class Letters:
     def readings(self, text: str) -> Iterator[tuple[int, Reading]]:
         """Each word, with the offset at which it starts."""
         unquoted = self._unquoted(text)
-        for start, end in _word_spans(unquoted, self.listed_characters):
+        for start, end in self._word_spans(unquoted):
             if (reading := self.read_word(unquoted[start:end])).phones:
                 yield start, reading
+
+    def _word_spans(self, text: str) -> list[Span]:
+        pieces = [match.span() for match in PIECE.finditer(text)]
+        return pieces if len(pieces) < 2 else [match.span() for match in self.word.finditer(text)]
 
     def _unquoted(self, text: str) -> str:
         habits = self.orthography
@@ -150,6 +157,8 @@ class Letters:
             meant = listed or character in self.listed_marks
             if cyrillic and character in habits.palochka and regex.search(r"[^\P{Cyrillic}Іі]", word):
                 piece = "ӏ"
+            elif character in APOSTROPHES and habits.name_suffixes:
+                piece = ""
             elif character in APOSTROPHES:
                 touches = regex.search(r"[\w!|]$", before) or regex.match(r"[\w!|]", after)
                 piece = self._apostrophe(character) if touches or meant or character.isalpha() else '"'
@@ -192,7 +201,10 @@ class Letters:
         return CLICKS.get(word[at : at + 2], CLICKS[character])
 
     def _join(self, units: list[_Unit]) -> tuple[list[_Unit], list[_Unit]]:
-        """The phones, once each modifier, apostrophe and tone has joined its own; and what is left out."""
+        """The phones, once each modifier, apostrophe and tone has joined its own; and what is left out.
+
+        A unit's `host` is the phone just before it, which it may join.
+        """
         phones: list[_Unit] = []
         others: list[_Unit] = []
         prefix: list[_Unit] = []  # Signs that wait for the next letter.
@@ -244,19 +256,13 @@ class Letters:
         return self.shown.get(APOSTROPHE) or typed or APOSTROPHE
 
     def _tone(self, typed: str) -> str:
-        return typed.translate(str.maketrans("".join(TONE_STYLES), self.orthography.tone_style * 3))
+        any_style = TONE_LETTERS + RAISED_DIGITS + DIGITS + "-"
+        return typed.translate(str.maketrans(any_style, 3 * self.orthography.tone_style + "⁻"))
 
 
 @functools.lru_cache(8)
 def reader(inventory: tuple[str, ...], orthography: Orthography) -> Letters:
     return Letters(inventory, orthography)
-
-
-def _word_spans(text: str, listed: set[str]) -> list[Span]:
-    spans = [match.span() for match in PIECE.finditer(text)]
-    if len(spans) < 2 or not listed.isdisjoint(",;.-—–"):
-        return spans
-    return [match.span() for match in WORD.finditer(text)]
 
 
 def _leads(modifier: _Unit, host: _Unit, following: _Unit | None) -> bool:

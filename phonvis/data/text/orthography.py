@@ -12,14 +12,29 @@ from phonvis.data.text.apostrophes import APOSTROPHES, GROUPS
 
 LEAST_SHARE = 0.005  # Of the words. A mark that stands as a letter in fewer is a slip of the keyboard.
 LEAST_TONED_SHARE = 0.1  # Of the words. In fewer, digits are parts of names such as mp3.
+LEAST_SHARE_OF_NAMES = 0.9  # Of the words with an apostrophe.
 FEWEST_WORDS_TO_CONTRAST = 10
 MOST_SHARED_IN_A_CONTRAST = 0.1
 FEWEST_LETTERS_OF_AN_ALPHABET = 10
 VOWELS = "aeiouyæøœɐɑɒɔəǝɘɚɛɜɝɞɤɨɩɪɯɵɶɷʉʊʌʏıᵻᵿαεηιουωаеиоуыэюяієәөүұ"
 GLOTTAL_LETTERS = "ʔɂɁʾ"
-TONE_STYLES = ("⁰˩˨˧˦˥⁶⁷⁸⁹", "⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")  # Each gives the tones 0 to 9.
-CLICKS = {"||": "ǁ", "//": "ǁ", "|": "ǀ", "/": "ǀ", "!": "ǃ", "≠": "ǂ", "‡": "ǂ", "#": "ǂ", "=": "ǂ"}
-PLAIN_CLICKS = "|!≠‡"  # The others have commoner uses, and are clicks only in a corpus that has these.
+# Three ways to write the tones 0 to 9.
+TONE_LETTERS = "⁰˩˨˧˦˥⁶⁷⁸⁹"
+RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+DIGITS = "0123456789"
+CLICKS = {
+    "||": "ǁ",
+    "//": "ǁ",
+    "|": "ǀ",
+    "/": "ǀ",
+    "!": "ǃ",
+    "≠": "ǂ",
+    "‡": "ǂ",
+    "#": "ǂ",
+    "=": "ǂ",
+    "⊙": "ʘ",
+}
+PLAIN_CLICKS = "|!≠‡⊙"  # The others have commoner uses, and are clicks only in a corpus that has these.
 # The palochka follows these consonants, and is typed as whatever looks like it.
 PALOCHKA = regex.compile(r"(?<=(?<!\p{Latin})[гклптфхцчГКЛПТФХЦЧ])[Il1|]|(?<=[гклптфхцч])І|[Ӏӏ]")
 
@@ -35,8 +50,9 @@ class Orthography:
     clicks: str = ""  # The punctuation marks that are clicks.
     length_marks: str = ""  # Those that make a vowel long.
     digit_tones: bool = False
-    tone_style: str = TONE_STYLES[1]  # How tones are shown.
+    tone_style: str = RAISED_DIGITS  # How tones are shown.
     dotless: bool = False  # Whether I is the capital of ı.
+    name_suffixes: bool = False  # Whether an apostrophe only parts a name from its suffix, as in Ali'nin.
     palochka: str = ""  # The characters that are typed for it.
     cased: tuple[str, ...] = ()  # The listed phones whose capitals tell them from others.
 
@@ -53,6 +69,7 @@ class Orthography:
             f"{' or '.join(self.length_marks)} after a vowel is length": self.length_marks,
             "digits after a syllable are tones": self.digit_tones,
             "I is the capital of ı": self.dotless,
+            "an apostrophe parts a name from its suffix, and is no phone": self.name_suffixes,
             f"{' '.join(self.palochka)} in a Cyrillic word is the palochka": self.palochka,
         }
         return [finding for finding, holds in findings.items() if holds]
@@ -69,9 +86,8 @@ def infer(texts: Sequence[str], inventory: Sequence[str]) -> Orthography:
     if words.often(PALOCHKA.pattern) or "ӏ" in listed.lower():
         palochka = "Il1|" if words.count("(?<![гклптфхцчГКЛПТФХЦЧ])[іІ]") else "Il1|Іі"
     digit_tones = not palochka and _has_digit_tones(words)
-    shown = [TONE_STYLES[0]] if words.count("[˥-˩]") else []
-    shown += [TONE_STYLES[2]] if digit_tones and not words.count(f"[{TONE_STYLES[1]}]") else []
     apart, glottals = _glottal_marks(words, inventory, digit_tones)
+    dotless = "ı" in listed or is_dotless(words.spelled)
     return Orthography(
         initials=initials,
         openers=openers,
@@ -80,8 +96,9 @@ def infer(texts: Sequence[str], inventory: Sequence[str]) -> Orthography:
         clicks=_clicks(words),
         length_marks="".join(m for m in ":·" if words.often(rf"(?i)[{VOWELS}]\p{{M}}*{m}\p{{L}}")),
         digit_tones=digit_tones,
-        tone_style=next(iter(shown), TONE_STYLES[1]),
-        dotless="ı" in listed or is_dotless(words.spelled),
+        tone_style=_tone_style(words, digit_tones),
+        dotless=dotless,
+        name_suffixes=dotless and set(listed).isdisjoint(APOSTROPHES) and _apostrophes_follow_names(words),
         palochka=palochka,
         cased=_cased(words, inventory),
     )
@@ -113,6 +130,12 @@ class _Words:
         return {regex.sub(r"\W", "", word) for word, count in marked if count}
 
 
+def _apostrophes_follow_names(words: _Words) -> bool:
+    """As in Turkish. An ejective would be in other words too, and may be the second letter of one."""
+    after_names = words.count(rf"^\W*(?:\p{{Lu}}\p{{M}}*\p{{L}}|\d)\w*[{APOSTROPHES}]\p{{L}}")
+    return after_names > LEAST_SHARE_OF_NAMES * words.count(f"[{APOSTROPHES}]")
+
+
 def _has_digit_tones(words: _Words) -> bool:
     """Tones follow a syllable. Digits that are letters, as 7 in ka7i or 6 in D6, also begin one."""
     toned = words.count(rf"(?i)(?:[{VOWELS}]|(?!\p{{Latin}})\p{{L}})[\p{{L}}\p{{M}}]*[0-9]")
@@ -120,6 +143,12 @@ def _has_digit_tones(words: _Words) -> bool:
     others = words.count(r"[\p{L}\p{M}][0-9]*[0-689]")
     final = words.count(r"[\p{L}\p{M}][0-9]+\W*$")
     return bool(others) and min(toned, 2 * final) >= LEAST_TONED_SHARE * words.total and 20 * leading < toned
+
+
+def _tone_style(words: _Words, digit_tones: bool) -> str:
+    if words.count("[˥-˩]"):
+        return TONE_LETTERS
+    return DIGITS if digit_tones and not words.count(f"[{RAISED_DIGITS}]") else RAISED_DIGITS
 
 
 def _glottal_marks(words: _Words, inventory: Sequence[str], digit_tones: bool) -> tuple[str, str]:
@@ -161,7 +190,16 @@ def _clicks(words: _Words) -> str:
     patterns = {m: rf"{start}(?:{regex.escape(unicodedata.normalize('NFD', m))})+['’]?\p{{L}}" for m in marks}
     if not words.often("|".join(patterns[mark] for mark in PLAIN_CLICKS)) and not words.often("[ǀǁǂǃʘ]"):
         return ""
-    return "".join(mark for mark in marks if words.count(patterns[mark]))
+
+    def is_click(mark: str) -> bool:
+        initial = words.count(patterns[mark])
+        if mark in PLAIN_CLICKS:
+            return initial > 0
+        # Slashes also enclose phonemes, and = also joins a clitic.
+        elsewhere = words.count(rf"(?<=[\p{{L}}\p{{M}}])(?<!{start}){regex.escape(mark)}")
+        return initial > elsewhere and words.count(CLICKS[mark]) < initial
+
+    return "".join(filter(is_click, marks))
 
 
 def _cased(words: _Words, inventory: Sequence[str]) -> tuple[str, ...]:

@@ -103,6 +103,8 @@ class Transcriber:
         for utterance, line in zip(given, lines, strict=True):
             utterance.set_transcript(parse(line), marked="|" in line)
         typed.check_spacing(given)
+        if self.rules > 1:
+            typed.check_word_marks(given)
 
     def transcribe(self, utterances: Sequence[Utterance]) -> None:
         """Give a transcript to the utterances that have only text, and gold to those that have phrases."""

@@ -50,7 +50,7 @@ class Splitter:
 
     @property
     def notation(self) -> Notation:
-        return Notation(spoken=self.spoken, word_parts=False)
+        return Notation(spoken=self.spoken, translation=True)
 
     def words(self, translation: str) -> list[str]:
         """The lower-cased words of a translation that has no notation, in their order."""
@@ -75,11 +75,8 @@ class Splitter:
         elif self.japanese or KANA.search(run):
             yield from _japanese().tokenize(run)
         else:
-            import rjieba
-
             parted = _by_spelling(self.phrases)
-            # Its guesses at words that the dictionary lacks join what a translation means apart.
-            yield from (parted.get(word, word) for word in rjieba.cut(run, hmm=False))
+            yield from (parted.get(word, word) for word in _chinese_words(run))
 
     def check_script(self, text: str, origin: str) -> None:
         """Refuse a translation that `words` would leave as whole clauses."""
@@ -138,6 +135,29 @@ def _normalise(text: str, dotless: bool = False) -> str:
 @functools.lru_cache(8)
 def _by_spelling(phrases: tuple[str, ...]) -> dict[str, str]:
     return {phrase.replace(" ", ""): phrase for phrase in phrases}
+
+
+def _chinese_words(run: str) -> Iterator[str]:
+    """jieba's dictionary is in simplified characters, so traditional ones are cut where those would be."""
+    import rjieba
+
+    start = 0
+    # Its guesses (hmm) at words that the dictionary lacks join what a translation means apart.
+    for word in rjieba.cut("".join(map(_simplified, run)), hmm=False):
+        yield run[start : start + len(word)]
+        start += len(word)
+
+
+@functools.cache
+def _simplified(character: str) -> str:
+    return _simplifier().convert(character)
+
+
+@functools.cache
+def _simplifier() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
 
 
 @functools.cache

@@ -77,6 +77,7 @@ MOST_PHONES_OF_A_LETTER = 4
 MOST_UNREADABLE_SHARE = 0.05  # Of the corpus's words. Fewer are quotations from another language.
 MOST_FOREIGN_SHARE = 0.25
 MOST_SPELLED_SHARE = 0.1
+MOST_FAULTY_SHARE_OF_A_ROW = 0.7
 FEWEST_FOREIGN_WORDS = 3  # Fewer are loanwords, whatever their share.
 ROWS_SAMPLED = 2000
 
@@ -90,13 +91,8 @@ def readable(texts: Sequence[str], origins: Sequence[str], voice: str) -> list[s
         raise UserError(f"data.language={voice}: this voice {fault}")
     if language in MISREAD:
         pattern, fault = MISREAD[language]
-        _refuse(
-            [at for at, text in enumerate(texts) if regex.search(pattern, text)],
-            origins,
-            voice,
-            fault,
-            USE_LETTERS,
-        )
+        misread = [at for at, text in enumerate(texts) if regex.search(pattern, text)]
+        _refuse(misread, origins, voice, fault, USE_LETTERS)
     if language == "ar":
         bare = [at for at, text in enumerate(texts) if _lacks_vowels(text)]
         _refuse(bare, origins, voice, "drops the vowels that are not written", f"Add them. {OR_LETTERS}")
@@ -141,7 +137,7 @@ def _without_named_letters(texts: Sequence[str], origins: Sequence[str], voice: 
     rows = [at for at, row in lost.items() if 2 * len(row) >= len(WORD.findall(texts[at]))]
     # In these, Chinese characters are no quotation, and one run of letters may be a whole clause.
     strict = voice.lower() in ("ja", "ko", "yue")
-    if strict or len(words) > max(1, MOST_UNREADABLE_SHARE * total):
+    if strict or (len(texts) > 1 and len(words) > max(1, MOST_UNREADABLE_SHARE * total)):
         rows = list(lost)
     letters = dict.fromkeys(c for at in rows for word in lost[at] for c in word if not _reads(c, voice))
     advice = "Write them in kana, or give a phones column." if voice.lower() == "ja" else None
@@ -206,15 +202,18 @@ def _check_language(texts: Sequence[str], origins: Sequence[str], voice: str) ->
     foreign = {w for w in counts if (SWITCH.search(spoken[w]) if w in spoken else _mend_word(w, voice))}
     spelled = {word for word in spoken if _is_spelled(word, spoken[word], voice)}
 
+    # A sentence alone is judged as one row of a corpus would be.
+    most_foreign = MOST_FOREIGN_SHARE if len(texts) > 1 else MOST_FAULTY_SHARE_OF_A_ROW
     for kind, most, fault in (
-        (foreign, MOST_FOREIGN_SHARE, "takes words for another language's"),
+        (foreign, most_foreign, "takes words for another language's"),
         (spelled, MOST_SPELLED_SHARE, "spells words out"),
     ):
         found = {at: sum(word in kind for word in words) for at, words in rows.items()}
         if sum(found.values()) >= max(FEWEST_FOREIGN_WORDS, most * counts.total()):
             faulty = [at for at, count in found.items() if count]
         else:
-            faulty = [at for at, n in found.items() if n >= max(FEWEST_FOREIGN_WORDS, 0.7 * len(rows[at]))]
+            many = (at for at, count in found.items() if count >= FEWEST_FOREIGN_WORDS)
+            faulty = [at for at in many if found[at] >= MOST_FAULTY_SHARE_OF_A_ROW * len(rows[at])]
         if not _reads_latin(voice) and kind is foreign and len(texts) > 1:
             faulty = sorted({*faulty, *(at for at, count in found.items() if 1 < count == len(rows[at]))})
         examples = list(dict.fromkeys(word for at in faulty[:5] for word in rows[at] if word in kind))
