@@ -6,8 +6,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-# These greet the user at level INFO, and give tips. Their warnings still show.
-TALKATIVE = ("pytorch_lightning", "lightning_fabric")
+# Lightning greets the user at level INFO, and gives tips. Its warnings still show.
+LEVELS = {
+    "pytorch_lightning": logging.WARNING,
+    "lightning_fabric": logging.WARNING,
+    "pytorch_lightning.profilers": logging.INFO,  # It speaks only when it is asked to.
+}
 # How each warning starts.
 KNOWN_WARNINGS = (
     r"The number of training batches \(\d+\) is smaller than the logging interval",  # EM has one batch.
@@ -44,9 +48,10 @@ def quiet() -> Iterator[None]:
     with warnings.catch_warnings(), ExitStack() as undo:
         for start in KNOWN_WARNINGS:
             warnings.filterwarnings("ignore", message=start)
-        for logger in map(logging.getLogger, TALKATIVE):
+        for name, level in LEVELS.items():
+            logger = logging.getLogger(name)
             undo.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.WARNING)
+            logger.setLevel(level)
         for name, starts in KNOWN_RECORDS.items():
             logger, drop = logging.getLogger(name), _Drop(starts)
             logger.addFilter(drop)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from corpora import load, read_table, toy_rows, toy_settings, write_table
+from corpora import load, read_table, results, toy_rows, toy_settings, write_features, write_table
 from pytorch_lightning import Callback
 from rapidfuzz.distance import Levenshtein
-from running import toy, weights
+from running import command, toy, weights
 
 import phonvis
 from phonvis import models
@@ -117,3 +117,40 @@ def test_noise_lowers_an_aligners_figures_on_the_same_rows():
     assert noisy["all/discovery/f1"] < clean["all/discovery/f1"] - 0.05
     assert noisy["all/discovery/all_null/accuracy"] == clean["all/discovery/all_null/accuracy"]
     assert [row["gold"] for row in read_table(Path("0.4/alignments.tsv"))] == [r["gold"] for r in toy_rows()]
+
+
+def test_noisy_copies_of_an_utterance_stay_one_item_of_the_gallery():
+    rows = [row | {"id": f"{row['id']}-{copy}", "image": ""} for row in toy_rows(60) for copy in range(4)]
+    figures = phonvis.train("run", "smt", "table", {"data.path": write_table(rows), "data.noise": 0.2})
+    assert figures["test/from_concepts/gallery_size"] == 10
+
+
+def test_held_out_rows_have_the_same_noise_at_every_fraction():
+    path = write_table(toy_rows())
+    few, every = (load(path=path, noise=0.2, fraction=share).utterances("test") for share in (0.25, 1))
+    assert [u.phones for u in few] == [u.phones for u in every]
+
+
+def test_a_sweep_over_fractions_is_compared_on_its_test_rows(cli):
+    shown = cli(*command("smt"), "data.fraction=0.1,1", "logger=none", "output_dir=s", "-m").out
+    summary = shown[shown.index("Discovery: mean") :]
+    assert f"{results('s/0')['test/discovery/f1']:.3f}" in summary and "test rows' figures" in summary
+
+
+def test_other_data_gets_no_fraction_and_other_noise_keeps_the_splits(cli):
+    settings = toy("phon_gru", callbacks="none", trainer__max_epochs=1, data__fraction=0.25)
+    write_table(toy_rows(), without=["split"])
+    figures = phonvis.train("run", "phon_gru", "table", settings)
+    noisy = phonvis.evaluate("run", {"noise": 0.3}, "noisy")
+    assert noisy["test/gallery_size"] == figures["test/gallery_size"] == 30
+    assert noisy["test/loss"] != figures["test/loss"]
+    others = [row | {"image": f"new{row['image']}"} for row in toy_rows(80, seed=1)]
+    other = {
+        "path": write_table(others, "new.tsv", without=["split"]),
+        "features": write_features(others, "n.npz"),
+    }
+    assert phonvis.evaluate("run", other, "other")["test/gallery_size"] == 80
+    error = cli(
+        "predict", "checkpoint=run", "input=new.tsv", "output=v.npz", "data.fraction=0.5", status=1
+    ).err
+    assert "is for training" in error

@@ -78,6 +78,10 @@ def test_plateau_halves_the_rate_after_each_epoch_that_gains_nothing(fit_on, key
         ("train +mine.a=8 +mine.b=8 model.hidden=${mine.a}", "mine.b is not a setting"),
         ("train model=smt optimizer=sgd", "not trained by gradients"),
         ("train model=smt scheduler=cosine", "not trained by gradients"),
+        ("train +scheduler.warmup_steps=5", "scheduler=none has no settings"),
+        ("train scheduler=cosine trainer.max_epochs=-1", "needs the run's length"),
+        ("train model=phon_contrastive optimizer=adam model.weight_decay=5", "Write optimizer.weight_decay"),
+        ("train ~seed", "seed cannot be left out"),
         ("train checkpoints=some", "choose best or all"),
         ("train objective=test/recall_at_10", "chosen on validation rows"),
         ("train +trainer.overfit_batches=2", "Use data.fraction"),
@@ -110,6 +114,7 @@ def test_the_api_refuses_what_it_would_not_read_and_resumes_when_told_to():
     for settings, message in [
         ({"resume": "run"}, "own folder"),
         ({"+lr": 0.5}, "nothing reads it"),
+        ({"+optimizer": "sgd"}, "Leave out the plus"),
         ({"logger.project": "x"}, "there is none"),
     ]:
         with pytest.raises(phonvis.UserError, match=message):

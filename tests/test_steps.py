@@ -10,7 +10,10 @@ from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from running import command, toy, weights
 
 import phonvis
+from phonvis.runs import checkpoint
+from phonvis.runs.folder import RunFolder
 from phonvis.runs.history import read_history
+from phonvis.runs.sweep import group_runs
 
 # 160 training rows make ten batches.
 SMALL = {"data__batch_size": 16, "trainer__max_epochs": 2, "callbacks__probes": None}
@@ -96,7 +99,11 @@ def test_max_time_stops_a_run_and_each_resume_has_the_whole_of_it(cli):
 
     phonvis.train("timed", "word_sum", "table", toy(**SMALL, trainer__max_time="00:00:01:00"), [Late()])
     assert "max_time stopped the run after 13 steps" in Path("timed/config.yaml").read_text()
+    phonvis.train("other_seed", "word_sum", "table", toy(**SMALL, seed=2))
+    seeds = [RunFolder(Path(name)) for name in ("timed", "other_seed")]
+    assert len(group_runs(seeds)) == 2
     cli("train", "resume=timed")
+    assert len(group_runs(seeds)) == 1
     assert_same_run("whole", "timed")
     assert "max_time stopped" not in Path("timed/config.yaml").read_text()
     assert "is finished" in cli("train", "resume=timed").out
@@ -116,10 +123,12 @@ def test_validation_probes_and_checkpoints_come_every_n_steps_and_change_nothing
     assert history("run", "train/loss") == history("plain", "train/loss")
 
 
-def test_lightnings_own_checkpoints_open_as_ours_do():
-    keeper = ModelCheckpoint(monitor="val/loss", save_top_k=2, save_last=True)
+@pytest.mark.parametrize("bare", [False, True])
+def test_lightnings_own_checkpoints_open_as_ours_do(bare):
+    keeper = ModelCheckpoint(monitor="val/loss", save_top_k=2, save_last=True, save_weights_only=bare)
     phonvis.train("run", "word_sum", "table", toy(), [keeper])
     assert len(list(Path("run/checkpoints/lightning").iterdir())) == 3
+    assert checkpoint.load(Path(keeper.best_model_path)).folder.path == Path("run").absolute()
     scored = phonvis.evaluate(keeper.best_model_path, output_dir="scored")
     assert scored["val/loss"] == pytest.approx(min(loss for _, loss in history("run", "val/loss")))
 
@@ -148,3 +157,21 @@ def test_gradient_clip_val_takes_the_place_of_clip_norm():
     }.items():
         phonvis.train(name, "word_sum", "table", toy(**SMALL, **more) | {"optimizer": "sgd"})
     assert results("a") == results("b") != results("c")
+
+
+def test_a_resume_changes_only_the_keys_that_are_typed_and_respects_an_early_stop(cli):
+    stop = {"_target_": "pytorch_lightning.callbacks.EarlyStopping", "monitor": "val/loss", "min_delta": 9}
+    settings = toy(trainer__max_epochs=9) | {
+        "+callbacks.stop": stop | {"patience": 1},
+        "probes": ["substrings"],
+    }
+    figures = phonvis.train("run", "word_sum", "table", settings)
+    moved = Path("corpus.tsv").rename("moved.tsv")
+    cli("train", "resume=run", f"data.path={moved}", "callbacks.probes.captions=20")
+    config = RunFolder(Path("run")).read_config()
+    assert config["callbacks"]["probes"]["captions"] == 20 and "stop" in config["callbacks"]
+    assert list(config["probes"]) == ["substrings"]
+    assert results("run") == figures and len(history("run", "val/loss")) == 2
+    assert "init cannot change" in cli("train", "resume=run", "init=run", status=1).err
+    phonvis.resume("run", {"trainer": {"max_epochs": 3}})
+    assert len(history("run", "val/loss")) == 3

@@ -1,11 +1,15 @@
 """`init=RUN`."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from corpora import results, toy_rows
 from running import toy
 
 import phonvis
+from phonvis.runs.folder import RunFolder
+from phonvis.tasks.objective import objective
 
 STILL = {"model__lr": 1e-30, "trainer__max_steps": 1, "callbacks": "none", "seed": 2, "init": "first"}
 PHONES = ["m b w a n a", "p a k a s o m t i"]
@@ -43,6 +47,7 @@ def test_what_the_first_run_was_fitted_on_is_not_held_out_of_the_second():
     phonvis.train("first", "word_sum", "table", toy(data__fit_on="train_val", callbacks="none"))
     phonvis.train("second", "word_sum", "table", toy(**STILL))
     assert "val/recall_at_5" not in results("second")
+    assert objective(RunFolder(Path("second")), None, None) is None
     assert results("second")["test/recall_at_5"] == results("first")["test/recall_at_5"]
 
 

@@ -194,8 +194,12 @@ class Dataset:
         """There are none if they are fitted on."""
         return (self.subset() if "val" in self.fitted_splits else self.subset("val")).rows
 
-    def fingerprint(self) -> str:
-        """Changes with anything in the data that a figure depends on, and not with where it lies."""
+    def fingerprint(self, noise: float | None = None) -> str:
+        """Changes with anything in the data that a figure depends on, and not with where it lies.
+
+        Given a rate of `noise`, it is what it would be at that rate.
+        """
+        noise = self.noise if noise is None else noise
         utterances = self.corpus.utterances
         rows = (
             f"{u.id}\1{u.split}\1{u.source.text}\1{u.source.image}\1{' '.join(u.reference.phones)}\1"
@@ -203,9 +207,9 @@ class Dataset:
             for u in utterances
         )
         parts = [digest(rows), self.features and self.features.digest]
-        if self.transcriber.rules > 1:
+        if self.transcriber.rules > 1 or noise or self.fraction < 1 or self.boundaries == "given":
             orders = digest(u.input.translation for u in utterances if u.input.translation)
-            parts.append(digest([orders, self.noise, self.fraction, self.boundaries]))
+            parts.append(digest([orders, float(noise), self.fraction, self.boundaries]))
         if self.known_files:
             taught = ((u.input.ends_corrected and u.input.word_ends, u.input.corrections) for u in utterances)
             parts.append(digest([self.known, digest(taught)]))
@@ -257,8 +261,6 @@ class Dataset:
         self._drawn = [s for s in needs.splits if s not in present and s not in self.fitted_splits]
         if self._drawn and "train" in present:
             splits.hold_out(self.corpus, self._drawn)
-        if self.fraction < 1:
-            self._unfitted = splits.keep_fraction(self.corpus, self.fraction, self.fitted_splits)
 
     def _find_images(self, needs: Needs) -> dict[str, Path]:
         """Read the user's features, or else return the image files to compute them from."""
@@ -291,6 +293,8 @@ class Dataset:
             for utterance in utterances:
                 noise.apply(utterance)
             self.corpus.notes.append(f"{self.noise:.1%} of the input's phones are changed, dropped or added.")
+        if self.fraction < 1:  # After the noise, so that it changes none of that.
+            self._unfitted = splits.keep_fraction(self.corpus, self.fraction, self.fitted_splits)
         if self.boundaries == "given":
             marked = [u for u in self.fitted_utterances() if u.reference.word_ends]
             for utterance in marked:

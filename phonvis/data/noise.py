@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, chain
 
+from phonvis.data.cache import digest
 from phonvis.data.utterance import Utterance
 
 ERRORS = ("change", "drop", "add")
@@ -42,6 +43,7 @@ class Noise:
                 waiting = None
             elif time in word_starts:
                 waiting = time
+        utterance.input.key = digest(transcript)
         if phones:  # Otherwise the row stays whole, so that every rate has the same rows.
             utterance.input.phones, utterance.times = tuple(phones), (0, *starts[1:], len(transcript))
 

@@ -35,11 +35,12 @@ class Input:
     concepts: tuple[str, ...] | None = None  # A set, sorted so that its order tells nothing.
     translation: tuple[str, ...] | None = None  # Where the concepts are its words: the same, in its order.
     image: str | None = None
+    key: str | None = None  # Equal for copies of an utterance whose phones noise has made differ.
 
     @property
     def group(self) -> str:
         """What retrieval looks for: the image or, with none, the utterance itself."""
-        return self.image or " ".join(self.phones)
+        return self.image or self.key or " ".join(self.phones)
 
 
 @dataclass(slots=True)

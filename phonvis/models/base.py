@@ -131,7 +131,8 @@ class GradientModel(Model):
         """A scheduler gets `total_steps` if it has an argument of that name, and its config gives none."""
         with _naming_faults("optimizer"):
             # On a GPU, the fused step would unscale float16 gradients only after they were clipped.
-            fused = _where_open(self.make_optimizer, "fused", self.device.type == "cpu")
+            fuses = self.device.type == "cpu" and "foreach" not in self.make_optimizer.keywords
+            fused = _where_open(self.make_optimizer, "fused", fuses)
             optimizer = self.make_optimizer(self.parameters(), lr=self.lr, **fused)
         if self.make_scheduler is None:
             return optimizer, None
@@ -197,7 +198,7 @@ def _where_open(make: partial[Any], name: str, value: Any) -> dict[str, Any]:
 def _naming_faults(section: str) -> Iterator[None]:
     try:
         yield
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{section}: {str(error).rstrip('.')}. Check its settings.") from None
 
 

@@ -78,7 +78,7 @@ class PhonContrastive(Grounding):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
-        if isinstance(self.objective, EnsembleInfoNCE) and checkpoint["cut_short"]:
+        if isinstance(self.objective, EnsembleInfoNCE) and not self.trainer.is_last_batch:
             checkpoint["siblings"] = self.objective.siblings.sums
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from phonvis.metrics.bootstrap import RESAMPLES, Statistic, resampled
 from phonvis.report.canvas import line, time_axis
-from phonvis.report.summary import HEADLINES
+from phonvis.report.summary import HEADLINES, shared_rows
 from phonvis.report.tables import Table, rate
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.history import read_history
@@ -111,7 +111,9 @@ def draw(groups: Sequence[Group]) -> Iterator[tuple[str, Figure]]:
     curves = {group.label: [_losses(run) for run in group.runs] for group in groups}
     if curves := {label: runs for label, runs in curves.items() if any(runs)}:
         yield "validation_loss", _loss_curves(groups, curves)
-    for key in ("val/recall_at_5", "test/recall_at_10", "all/discovery/f1", "all/segmentation/token_f1"):
+    discovery, segmentation = (shared_rows(kind, groups) or "all" for kind in ("discovery", "segmentation"))
+    aligners = f"{discovery}/discovery/f1", f"{segmentation}/segmentation/token_f1"
+    for key in ("val/recall_at_5", "test/recall_at_10", *aligners):
         scored = [group for group in groups if group.spread(key)]
         if len(scored) > 1 or (scored and key == "val/recall_at_5"):
             yield key.replace("/", "_"), _by_setting(scored, key)

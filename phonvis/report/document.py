@@ -77,7 +77,9 @@ def write_report(paths: Sequence[Path]) -> Path:
         "title": paths[0].name,
         "runs": sum(len(group.runs) for group in groups),
         "notes": list(
-            dict.fromkeys(note for group in groups for note in group.runs[0].read_config()["run"]["notes"])
+            dict.fromkeys(
+                note for group in groups for run in group.runs for note in run.read_config()["run"]["notes"]
+            )
         ),
         "tables": exports.tables("", [*summary_tables(groups), comparison.paired_table(groups)]),
         "figures": exports.figures("", comparison.draw(groups)),

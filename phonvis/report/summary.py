@@ -19,19 +19,19 @@ HEADLINES = {
     "test/recall_at_10": "test R@10",
     "all/discovery/f1": "discovery F",
     "all/segmentation/token_f1": "token F",
+    "test/discovery/f1": "test discovery F",
+    "test/segmentation/token_f1": "test token F",
     "test/from_concepts/recall_at_10": "R@10 from concepts",
     "test/from_pixels/recall_at_10": "R@10 from pixels",
 }
 
 
 def summary_tables(groups: Sequence[Group]) -> list[Table]:
-    baselines = {"all/discovery/all_null/f1": "F, all NULL", "all/discovery/random/f1": "F, random"}
-    kinds = {f"all/segmentation/{kind}_f1": f"{kind} F" for kind in ("boundary", "token", "type")}
+    baselines = {"all_null/f1": "F, all NULL", "random/f1": "F, random"}
+    kinds = {f"{kind}_f1": f"{kind} F" for kind in ("boundary", "token", "type")}
     tables = [
-        _table(
-            "Discovery", groups, {f"all/discovery/{key}": name for key, name in DISCOVERY.items()} | baselines
-        ),
-        _table("Segmentation", groups, kinds),
+        _aligner_table("discovery", groups, DISCOVERY | baselines),
+        _aligner_table("segmentation", groups, kinds),
     ]
     for direction, name in DIRECTIONS.items():
         columns = {"val/recall_at_5": "val R@5"} if not direction else {}
@@ -52,6 +52,31 @@ def summary_tables(groups: Sequence[Group]) -> list[Table]:
         if all(len(group.runs) == 1 for group in groups):
             table.notes.append("One run each, so there is no sd. Add seed=1,2,3 for one.")
     return tables
+
+
+def shared_rows(kind: str, groups: Sequence[Group]) -> str | None:
+    """The rows to compare aligners on: `all` or else `test`, if each setting has as many of them."""
+    scored = [group for group in groups if group.spread(f"all/{kind}/utterances")]
+    for rows in ("all", "test"):
+        counts = {results.get(f"{rows}/{kind}/utterances") for group in scored for results in group.results}
+        if len(counts) <= 1 and None not in counts:
+            return rows
+    return None
+
+
+def _aligner_table(kind: str, groups: Sequence[Group], measures: Mapping[str, str]) -> Table:
+    rows = shared_rows(kind, groups)
+    if rows is None:
+        measures = {"utterances": "rows scored", **measures}
+    columns = {f"{rows or 'all'}/{kind}/{key}": name for key, name in measures.items()}
+    table = _table(kind.capitalize(), groups, columns)
+    if rows == "test":
+        table.notes.append("These are the test rows' figures, since the settings' other rows differ.")
+    elif rows is None:
+        table.notes.append(
+            "The settings are scored on different rows. To compare them, give the corpus test rows."
+        )
+    return table
 
 
 def _table(title: str, groups: Sequence[Group], columns: Mapping[str, str]) -> Table:
@@ -83,7 +108,7 @@ def _table(title: str, groups: Sequence[Group], columns: Mapping[str, str]) -> T
 def _cell(key: str, spread: tuple[float, float | None] | None) -> str:
     if spread is None:
         return ""
-    if key.endswith("gallery_size"):
+    if key.endswith(("gallery_size", "utterances")):
         return f"{spread[0]:,.0f}"
     mean, sd = spread
     if sd is None or any(word in key for word in ("chance", "all_null", "random")):  # No seed moves these.

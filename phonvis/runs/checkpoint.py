@@ -59,7 +59,8 @@ class Checkpoint:
     @property
     def folder(self) -> RunFolder:
         """Its run's, unless it has been moved out."""
-        return RunFolder(self.path.absolute().parent.parent)
+        holder = self.path.absolute().parent
+        return RunFolder(holder.parents[1] if holder.match("checkpoints/lightning") else holder.parent)
 
     def untrained(self) -> Model:
         """The model as it began: its seed's weights, and what its encoder first took from the data."""

@@ -2,9 +2,10 @@
 
 import io
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from pytorch_lightning import Trainer
@@ -22,7 +23,11 @@ from phonvis.runs.position import epoch_is_over, on_schedule, settle
 class CheckpointFiles(TorchCheckpointIO):
     """Lightning's own goes through the system's temporary folder, and hides a PermissionError."""
 
+    # Adds our part. A callback's `on_save_checkpoint` would miss the files that hold only weights.
+    stamp: Callable[[], dict[str, Any]]
+
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        checkpoint = checkpoint | self.stamp()
         torch.save(checkpoint, content := io.BytesIO())  # Given a file, torch would not name a full disk.
         with replacing(Path(path)) as scratch:
             scratch.write_bytes(content.getbuffer())
@@ -47,6 +52,13 @@ class Checkpointer(Checkpoint):
         self.best_merit: float | None = None
         self.validated = False  # Whether the present weights have been.
 
+    def setup(self, trainer: Trainer, model: Any, stage: str) -> None:
+        cast(CheckpointFiles, trainer.strategy.checkpoint_io).stamp = lambda: {
+            "phonvis": {"format": FORMAT, **asdict(self.metadata)},
+            "cut_short": not epoch_is_over(trainer),
+            "figures": {key: float(value) for key, value in model.figures.items()},
+        }
+
     def on_train_start(self, trainer: Trainer, model: Any) -> None:
         if trainer.is_global_zero and self.folder.earlier_best.exists():
             self.folder.earlier_best.replace(self.folder.best)
@@ -64,11 +76,6 @@ class Checkpointer(Checkpoint):
 
     def on_train_epoch_end(self, trainer: Trainer, model: Model) -> None:  # type: ignore[override]
         self._save(trainer, model)
-
-    def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint["phonvis"] = {"format": FORMAT, **asdict(self.metadata)}
-        checkpoint["cut_short"] = not epoch_is_over(trainer)
-        checkpoint["figures"] = {key: float(value) for key, value in model.figures.items()}
 
     def state_dict(self) -> dict[str, Any]:
         return {"best_merit": self.best_merit}

@@ -70,6 +70,8 @@ def group_runs(runs: Sequence[RunFolder], scored: Sequence[RunFolder] | None = N
             for k, v in flatten(config)
             if k.partition(".")[0] not in NOT_SETTINGS and not k.startswith("callbacks.probes")
         }
+        if not config["run"]["out_of_time"]:  # Then the limit changed nothing either.
+            setting.pop("trainer.max_time", None)
         settings.append(setting := setting | {"data.content": config["run"]["fingerprint"][:8]})
         places = [*PLACES, *(key for key in config["run"].get("paths", ()) if key.startswith("data."))]
         alike = members[json.dumps({k: v for k, v in setting.items() if k not in places}, sort_keys=True)]

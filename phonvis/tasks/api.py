@@ -11,6 +11,7 @@ from phonvis import models
 from phonvis.data.ratings import read_ratings
 from phonvis.errors import UserError, parameters_of
 from phonvis.models.base import Model
+from phonvis.nested import flatten
 from phonvis.paths import absolute, make_absolute
 from phonvis.probes.base import Probe
 from phonvis.quiet import quiet
@@ -132,7 +133,7 @@ def training_job(settings: Mapping[str, Any], config_dir: Place | None = None) -
         and any(k.startswith("logger.") for k in settings)
     ):
         raise UserError('The settings have keys of a logger, and there is none. Add logger="wandb".')
-    typed, settings = list(settings), {"logger": "none", **settings}
+    typed, settings = [key for key, _ in flatten(settings)], {"logger": "none", **settings}
     if not isinstance(kind := settings.get("model", ""), str):
         settings = _with_class(kind, settings, config_dir)
     return make_job("train", compose_training(settings, config_dir), typed)

@@ -91,6 +91,13 @@ def _defaults(command: str) -> frozenset[str]:
 
 def _check_needed(job: Job, command: str) -> None:
     config = job.config
+    optional = ("callbacks", "probes", "optimizer", "scheduler", *NEEDED)
+    if removed := [
+        key
+        for key in job.typed
+        if key in _defaults(command) and "." not in key and key not in (*config, *optional)
+    ]:
+        raise UserError(f"{removed[0]} cannot be left out.")
     for key in NEEDED:
         if key not in job.typed or key not in _defaults(command) or config.get(key) is not None:
             continue

@@ -33,7 +33,10 @@ def logging_to(logger: Logger, folder: RunFolder) -> Iterator[Logger]:
         with session(folder):
             yield logger
         return
-    logger.log_hyperparams({key: value for key, value in folder.read_config().items() if key != "run"})
+    try:
+        logger.log_hyperparams({key: value for key, value in folder.read_config().items() if key != "run"})
+    except TypeError as error:  # TensorBoard's looks at its arguments only now.
+        raise UserError(f"logger: {error}. Check its settings.") from None
     yield logger
     logger.save()
     logger.finalize("success")

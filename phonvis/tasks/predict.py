@@ -18,7 +18,7 @@ from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.tasks.compatible import check_symbols
 from phonvis.tasks.discover import Aligned, alignment_table, calibration_of
-from phonvis.tasks.reopen import inherited, load_data
+from phonvis.tasks.reopen import UNCHANGED, inherited, load_data
 from phonvis.tasks.trained import Trained
 
 
@@ -31,11 +31,11 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns:
         "images": None,
         "features": None,
         "inventory": None,
-        "known": None,  # The model remembers its words.
-        "fraction": 1.0,
-        "noise": 0.0,
+        **UNCHANGED,
         **changes,
     }
+    if ignored := [key for key in ("fraction", "noise") if key in changes]:
+        raise UserError(f"data.{ignored[0]} is for training. predict takes every row as it is.")
     if settings["known"]:
         raise UserError(
             "data.known: a saved model has the words that it was trained with. Train again to add more."

@@ -6,9 +6,10 @@ from typing import Any
 from phonvis import models
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
-from phonvis.errors import UserError, check_arguments
+from phonvis.errors import UserError, check_arguments, parameters_of
 from phonvis.models.base import GradientModel
 from phonvis.tasks.evaluate import scorers_of
+from phonvis.tasks.settings import build
 
 
 def check_model(config: Mapping[str, Any]) -> Needs:
@@ -36,6 +37,31 @@ def check_model(config: Mapping[str, Any]) -> Needs:
                 f"{key} is not a setting of {name}, which is not trained by gradients. Leave it out."
             )
     return needs
+
+
+def check_training(config: Mapping[str, Any], processes: int) -> None:
+    """Refuse, besides what `check_model` does, the settings that training would pass over."""
+    check_model(config)
+    name, typed, trainer = config["model"]["name"], config["run"]["typed"], config["trainer"]
+    kind = models.find(name)
+    if not issubclass(kind, GradientModel):
+        if processes > 1:
+            raise UserError(
+                f"trainer.devices={trainer['devices']}: {name} is fitted in one process. Set it to 1."
+            )
+        return
+    chosen = [key for key in typed if key.startswith(("optimizer", "scheduler"))]
+    if chosen and kind.configure_optimizers is not GradientModel.configure_optimizers:
+        raise UserError(f"{chosen[0]} is not read: {name} has a configure_optimizers of its own.")
+    if config["scheduler"] and "_target_" not in config["scheduler"]:
+        raise UserError("scheduler=none has no settings. Choose another, such as scheduler=cosine.")
+    if "scheduler" in typed and config["scheduler"] and trainer["max_epochs"] == trainer["max_steps"] == -1:
+        scheduler = build(config["scheduler"], _partial_=True)
+        if "total_steps" in parameters_of(scheduler.func).keys() - scheduler.keywords.keys():
+            raise UserError("This scheduler needs the run's length. Give trainer.max_epochs or max_steps.")
+    decays = config["model"].get("weight_decay"), config["optimizer"].get("weight_decay")
+    if name in models.BUILT_IN and "model.weight_decay" in typed and decays[0] != decays[1]:
+        raise UserError("model.weight_decay is read by optimizer=adamw alone. Write optimizer.weight_decay.")
 
 
 def prepare(config: Mapping[str, Any], device: str = "cpu") -> Dataset:

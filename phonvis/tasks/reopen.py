@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 # Phones, features and concepts mean nothing to a model unless they are made as they were in training.
 INHERITED = ("language", "backbone", "image_size", "concepts", "boundaries", "fit_on", "batch_size", "rules")
+# What a run did to its own corpus is not done to another, unless it is asked for.
+UNCHANGED = {"fraction": 1.0, "noise": 0.0, "known": None}
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,12 @@ def reopen(
         settings = config["data"]  # It knows where the data has moved since.
     if "name" in changes:
         settings = inherited(settings)
-    data = load_data(saved, settings | {"inventory": None} | dict(changes), saved.needs, device)
+    settings = settings | {"inventory": None} | dict(changes)
+    data = load_data(saved, settings, saved.needs, device)
     same = data.fingerprint() == metadata.fingerprint
+    own_corpus = same or data.fingerprint(metadata.data["noise"]) == metadata.fingerprint
+    if not own_corpus and (whole := settings | UNCHANGED | dict(changes)) != settings:
+        data = load_data(saved, whole, saved.needs, device)
     if output_dir and not (same and output_dir.resolve() == own.path.resolve()):
         target = RunFolder(output_dir)
         _claim(target, {"checkpoint": file_digests([saved.path])[0], "fingerprint": data.fingerprint()})
@@ -91,7 +97,7 @@ def reopen(
             "Not saved, as this is not the best checkpoint of a finished run. To save, add output_dir=DIR."
         )
         target = None
-    if not same:
+    if not own_corpus:
         log.info("This is not the data that the model was trained on.")
         data.restore_splits()
         check_features(metadata.schema, data.features)

@@ -10,20 +10,24 @@ from typing import Any
 from pytorch_lightning import Trainer
 
 from phonvis.errors import UserError, some
-from phonvis.nested import flatten, section_of
+from phonvis.nested import flatten
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.job import Job
 
-# They change nothing that is learned.
-FREE = ("probes", "callbacks", "similarity", "logger", "checkpoints", "objective")
+# They change nothing of what has been learned.
+FREE = ("trainer", "probes", "callbacks", "similarity", "logger", "checkpoints", "objective")
+# Lightning's callbacks that do nothing outside the run folder, unless they are given a place.
+HARMLESS = ("EarlyStopping", "LearningRateMonitor", "ModelCheckpoint")
 
 
 def resumed_config(folder: RunFolder, job: Job) -> dict[str, Any]:
     """The run's own config, with the trainer settings and the data's places that were typed again."""
     if jobs := folder.jobs():
-        unfinished = [str(run.path) for run in jobs if not run.finished] or ["there is none"]
+        unfinished = [
+            str(run.path) for run in jobs if not run.finished or run.read_config()["run"]["out_of_time"]
+        ] or ["there is none"]
         raise UserError(f"{folder.path} holds a sweep. Resume each unfinished job: {some(unfinished)}.")
     config = folder.read_config()
     if "output_dir" in job.typed and Path(job.config["output_dir"]).resolve() != folder.path.resolve():
@@ -31,18 +35,13 @@ def resumed_config(folder: RunFolder, job: Job) -> dict[str, Any]:
             "resume= goes on in the run's own folder. Leave out output_dir, or start anew with init=."
         )
     saved, typed = dict(flatten(config)), dict(flatten(job.config))
-    places = {*PATH_KEYS, *config["run"].get("paths", ())}
+    places = {*PATH_KEYS, *config["run"]["paths"]} - {"resume", "output_dir", "init"}
     for key in job.typed:
-        group, _, name = key.partition(".")
-        if (name and group in ("trainer", "logger")) or key in places - {
-            "resume",
-            "output_dir",
-            "similarity",
-        }:
-            section, name = section_of(config, key)
-            section[name] = section_of(job.config, key)[0].get(name)
-        elif group in FREE:
-            config[group] = job.config[group]
+        group = key.partition(".")[0]
+        if key == "trainer":
+            raise UserError("trainer= cannot change in a resumed run. Type the keys that are to change.")
+        if group in FREE or key in places:
+            _copy_key(key, job.config, config)
         elif group not in ("resume", "output_dir", "experiment") and any(
             saved.get(k) != typed.get(k) for k in (key, f"{key}.name", f"{key}._target_")
         ):
@@ -53,6 +52,16 @@ def resumed_config(folder: RunFolder, job: Job) -> dict[str, Any]:
     if foreign := sorted(set(_targets(config)) - set(_targets(job.config)) - _our_targets()):
         raise UserError(f"The run used {some(foreign)}. If you trust it, repeat the keys that chose it here.")
     return config
+
+
+def is_over(folder: RunFolder, config: Mapping[str, Any]) -> bool:
+    """Whether a run came to its end, by a limit or a callback, and `config` changes neither."""
+    if not folder.finished:
+        return False
+    earlier = folder.read_config()
+    stoppers = [{**one["callbacks"], "probes": None} for one in (earlier, config)]
+    limits = [[one["trainer"].get(key) for key in ("max_epochs", "max_steps")] for one in (earlier, config)]
+    return not earlier["run"]["out_of_time"] and stoppers[0] == stoppers[1] and limits[0] == limits[1]
 
 
 def has_work_left(last: Checkpoint, trainer: Trainer) -> bool:
@@ -73,9 +82,23 @@ def has_work_left(last: Checkpoint, trainer: Trainer) -> bool:
     return left and not getattr(last.model, "converged", False)
 
 
+def _copy_key(key: str, source: dict[str, Any], target: dict[str, Any]) -> None:
+    """A section that the target lacks is copied whole. A key that the source lacks is removed."""
+    name, _, rest = key.partition(".")
+    if name not in source:
+        target.pop(name, None)
+    elif rest and isinstance(source[name], dict) and target.get(name):
+        _copy_key(rest, source[name], target[name])
+    else:
+        target[name] = source[name]
+
+
 def _targets(value: Any) -> Iterator[str]:
     if isinstance(value, Mapping):
-        if "_target_" in value:
+        harmless = value.get("_target_") in (f"pytorch_lightning.callbacks.{name}" for name in HARMLESS)
+        if "_target_" in value and not (
+            harmless and value.keys().isdisjoint({"dirpath", "filename", "_args_"})
+        ):
             yield str(value["_target_"])
         yield from _targets(list(value.values()))
     elif isinstance(value, list):

@@ -109,7 +109,9 @@ def _names_options(value: Any) -> bool:
 
 
 def _set(config: DictConfig, key: str, value: Any) -> None:
-    name, adds = key.lstrip("+~"), key.startswith(("+", "trainer."))
+    name, adds = key.lstrip("+~"), key.startswith(("+", "trainer"))
+    if key.startswith("+") and name in GROUPS and _names_options(value):
+        raise UserError(f"{key}: there is one already. Leave out the plus.")
     if key.startswith("~"):
         section, _, inner = name.rpartition(".")
         with open_dict(config):

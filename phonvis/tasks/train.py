@@ -32,7 +32,7 @@ from phonvis.tasks.loggers import logging_to, make_logger
 from phonvis.tasks.objective import check_objective
 from phonvis.tasks.processes import find_environment, followers, leave_group, report_ready
 from phonvis.tasks.progress_lines import is_out_of_time
-from phonvis.tasks.resume import has_work_left, resumed_config
+from phonvis.tasks.resume import has_work_left, is_over, resumed_config
 from phonvis.tasks.settings import build_all
 from phonvis.tasks.training import Training
 
@@ -57,7 +57,7 @@ def train(
     check_objective(config["objective"], job.direction)
     environment = find_environment(config["trainer"])
     leads = environment.global_rank() == 0
-    if resume and folder.finished and config == folder.read_config() and not config["run"].get("out_of_time"):
+    if resume and is_over(folder, config) and (config == folder.read_config() or not leads):
         log.info(f"{folder.path} is finished. To train on, add a higher trainer.max_epochs.")
         return folder.read_results() if leads else None
     callbacks = [*build_all(config["callbacks"]).values(), *callbacks]
@@ -126,7 +126,7 @@ def _lead(
     with folder.claimed(), ExitStack() as stack:
         if not resume:
             folder.check_unused()  # Another job may have come and gone while the data was prepared.
-        has_work, trainer = training.start(resume), training.trainer
+        has_work, trainer = training.start(resume) and not is_over(folder, config), training.trainer
         if resume and has_work:
             folder.reopen()
         _write_config(training)

@@ -27,7 +27,7 @@ from phonvis.runs.checkpointer import Checkpointer
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks import warm_start
 from phonvis.tasks.compatible import check_features
-from phonvis.tasks.prepare import check_model, prepare
+from phonvis.tasks.prepare import check_training, prepare
 from phonvis.tasks.resume import has_work_left
 from phonvis.tasks.settings import build
 from phonvis.tasks.trainer import make_trainer, refusal
@@ -64,7 +64,7 @@ class Training:
             self.trainer = make_trainer(self.config, [*callbacks, self.checkpointer], environment)
             notes.append("The processor has no bfloat16, so bf16-mixed ran as 32-true.")
             log.warning(notes[-1])
-        self._check_model()
+        check_training(config, self.trainer.world_size)
         self.source = (
             checkpoint.load(Path(config["init"])) if config["init"] and not folder.last.exists() else None
         )
@@ -87,6 +87,10 @@ class Training:
             self.model, self.checkpointer.metadata = self.last.model.train(), self.last.metadata
         else:
             self.model, self.checkpointer.metadata = self._new_model()
+        if config["init"]:  # Rows that the first run was fitted on must not pick this one's best.
+            keys = checkpoint.row_keys(data.subset("val").utterances if len(self.module.validation) else ())
+            unseen = ~torch.isin(keys, self.checkpointer.metadata.fitted)
+            self.module.validation = self.module.validation.select(unseen.nonzero()[:, 0].tolist())
         if isinstance(self.model, GradientModel):
             self.model.make_optimizer = build(config["optimizer"], _partial_=True)
             if config["scheduler"]:
@@ -107,22 +111,6 @@ class Training:
             self.trainer.fit(self.model, datamodule=self.module, ckpt_path=start, weights_only=True)
         except MisconfigurationException as error:
             raise refusal(error) from None
-
-    def _check_model(self) -> None:
-        check_model(self.config)
-        name, trainer = self.config["model"]["name"], self.trainer
-        kind = models.find(name)
-        chosen = [key for key in self.config["run"]["typed"] if key.startswith(("optimizer", "scheduler"))]
-        if (
-            chosen
-            and issubclass(kind, GradientModel)
-            and kind.configure_optimizers is not GradientModel.configure_optimizers
-        ):
-            raise UserError(f"{chosen[0]} is not read: {name} has a configure_optimizers of its own.")
-        if trainer.world_size > 1 and not issubclass(kind, GradientModel):
-            raise UserError(
-                f"trainer.devices={trainer.num_devices}: {name} is fitted in one process. Set it to 1."
-            )
 
     def _new_model(self) -> tuple[Model, Metadata]:
         config, data = self.config, self.data
