@@ -15,7 +15,8 @@ from phonvis.em.segmental.settings import Settings
 
 Arrays = list[np.ndarray]
 N_CONCEPTS = 12
-SETTINGS = Settings(*(compose("segmental", "scenes", {})["model"][name] for name in Settings._fields))
+BY_HAND = {"model.length_penalty": 0.18, "model.longest": 12}
+SETTINGS = Settings(*(compose("segmental", "scenes", BY_HAND)["model"][name] for name in Settings._fields))
 
 
 def segmentations(start: int, end: int, longest: int) -> Iterator[list[tuple[int, int]]]:

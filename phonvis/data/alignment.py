@@ -28,6 +28,7 @@ class Alignment:
     naming: np.ndarray  # For each phone, whether its word names the concept, and is not just in its phrase.
     evidence: np.ndarray  # phones × columns: what ROC curves put a threshold on.
     glosses: Sequence[Gloss] = ()  # For each word. `Aligner.find_words` adds them.
+    cut_probabilities: np.ndarray | None = None  # At each offset from 0 to the end, that a word ends there.
 
     @classmethod
     def by_runs(cls, probabilities: np.ndarray, evidence: np.ndarray | None = None) -> "Alignment":

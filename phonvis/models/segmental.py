@@ -1,5 +1,6 @@
-"""The aligner that finds whole words: a semi-Markov model of words and phrases."""
+"""The aligner that finds whole words, and groups them into phrases that have concepts."""
 
+import logging
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -11,48 +12,83 @@ from torch import Tensor
 from phonvis.data.alignment import Alignment
 from phonvis.data.batching import Rows
 from phonvis.data.schema import UNK, Schema
+from phonvis.em.segmental import settings as phrase_settings
+from phonvis.em.segmental.over_words import PhrasesOverWords
 from phonvis.em.segmental.phrases import PhraseModel
-from phonvis.em.segmental.settings import LONGEST_WORD_LIMIT, Settings
-from phonvis.errors import checked
+from phonvis.em.words import segmenter
+from phonvis.errors import UserError, checked
 from phonvis.models.aligner import WordAligner
+
+log = logging.getLogger(__name__)
 
 
 class Segmental(WordAligner):
+    """Its first epoch finds the words, and each epoch is one step of the phrase model's EM.
+
+    With a `length_penalty`, the phrase model reads phones and cuts them itself.
+    """
+
     @checked("model")
     def __init__(
         self,
         schema: Schema,
         *,
-        longest: Annotated[int, Field(ge=1, le=LONGEST_WORD_LIMIT)],
-        length_penalty: NonNegativeFloat,
+        cut_above: Annotated[float, Field(gt=0, lt=1)],
+        longest: PositiveInt | None,
+        known_bonus: Annotated[float, Field(ge=1, le=100)],
+        sample_phones: PositiveInt,
         discount: PositiveFloat,
-        word_bonus: PositiveFloat,
         concept_floor: PositiveFloat,
         concept_ceiling: PositiveFloat,
-        full_head_length: PositiveInt,
         tolerance: NonNegativeFloat,
+        length_penalty: NonNegativeFloat | None,
+        word_bonus: PositiveFloat,
+        full_head_length: PositiveInt,
     ) -> None:
         super().__init__(schema)
-        self.phrases = PhraseModel(
-            Settings(
-                longest=longest,
-                length_penalty=length_penalty,
-                discount=discount,
-                word_bonus=word_bonus,
-                concept_floor=concept_floor,
-                concept_ceiling=concept_ceiling,
-                full_head_length=full_head_length,
-                tolerance=tolerance,
-            )
+        limit = phrase_settings.LONGEST_WORD_LIMIT
+        of_phrases = phrase_settings.Settings(
+            longest=longest or limit,
+            length_penalty=length_penalty or 0.0,
+            discount=discount,
+            word_bonus=word_bonus,
+            concept_floor=concept_floor,
+            concept_ceiling=concept_ceiling,
+            full_head_length=full_head_length,
+            tolerance=tolerance,
         )
+        self.phrases: PhraseModel | PhrasesOverWords
+        if length_penalty is None:
+            of_words = segmenter.Settings(cut_above, longest, known_bonus, sample_phones)
+            self.phrases = PhrasesOverWords(of_words, of_phrases)
+        elif of_phrases.longest > limit:
+            raise UserError(f"model.longest={longest}: with a model.length_penalty, give {limit} at most.")
+        else:
+            self.phrases = PhraseModel(of_phrases)
+
+    def initialise(self, rows: Rows) -> None:
+        is_taught = rows.known_words or any(row.word_ends for row in rows.inputs)
+        if is_taught and isinstance(self.phrases, PhraseModel):
+            log.warning(
+                "With a model.length_penalty, your boundaries and words do not help to cut the other rows. "
+                "Set it to null for that."
+            )
 
     def iterate(self, rows: Rows) -> float:
-        per_phone = self.phrases.step(rows.phones, rows.concepts)
+        if isinstance(self.phrases, PhraseModel):
+            per_phone = self.phrases.step(rows.phones, rows.concepts)
+        else:
+            given = [row.word_ends for row in rows.inputs]
+            self.phrases.fit_words(rows.phones, given, rows.known_words, torch.get_num_threads())
+            per_phone = self.phrases.step(rows.phones, given, rows.concepts)
         self.converged.fill_(self.phrases.converged)
         return per_phone * sum(map(len, rows.phones))
 
     def align(self, rows: Rows) -> list[Alignment]:
-        return self.phrases.align(rows.phones, [self._apart(ids) for ids in rows.concepts])
+        concepts = [self._apart(ids) for ids in rows.concepts]
+        if isinstance(self.phrases, PhraseModel):
+            return self.phrases.align(rows.phones, concepts)
+        return self.phrases.align(rows.phones, [row.word_ends for row in rows.inputs], concepts)
 
     def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
         return torch.from_numpy(self.phrases.score(rows.phones, [self._apart(ids) for ids in concept_sets]))
@@ -61,7 +97,7 @@ class Segmental(WordAligner):
         return {name: torch.tensor(array) for name, array in self.phrases.state().items()}
 
     def set_extra_state(self, state: dict[str, Tensor]) -> None:
-        self.phrases.load({name: tensor.numpy() for name, tensor in state.items()})
+        self.phrases.load({name: tensor.cpu().numpy() for name, tensor in state.items()})
 
     def _apart(self, ids: np.ndarray) -> np.ndarray:
         """Each unseen concept gets an id of its own, so that each can be given a phrase."""

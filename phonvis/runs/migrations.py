@@ -8,6 +8,10 @@ FORMAT = 2
 FORMAT_1_DATA = {"boundaries": "hidden", "known": None, "fraction": 1.0, "noise": 0.0, "rules": 1}
 FORMAT_1_MODELS = {
     "segmental": {
+        # With its length_penalty, the phrase model finds the words, and these three have no effect.
+        "cut_above": 0.5,
+        "known_bonus": 1.0,
+        "sample_phones": 500_000,
         "word_bonus": 1.5,
         "concept_floor": 0.15,
         "concept_ceiling": 9.0,

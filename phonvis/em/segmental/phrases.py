@@ -46,15 +46,17 @@ class PhraseModel:
         recent = self._objectives[PHRASES_FROM:][-3:]
         return len(recent) == 3 and max(recent) - min(recent) < self.settings.tolerance
 
-    def step(self, phones: Sequence[np.ndarray], concepts: Sequence[np.ndarray]) -> float:
+    def step(self, phones: Sequence[np.ndarray], concepts: Sequence[np.ndarray], unit: float = 1.0) -> float:
         """One EM iteration. Returns the log weight of all paths per phone, each utterance left out in turn.
 
-        That includes the length prior and the concepts' weights, so it compares only within a stage.
+        That includes the length prior and the concepts' weights, so it compares only within a stage. Where
+        the symbols are whole words, `unit` is their mean number of phones.
         """
         if len(phones) == 0:
             raise ValueError("there are no utterances to fit")
         corpus = PackedPhones.pack([self._orient(utterance) for utterance in phones])
         tokens, links, objective = self._expect(corpus, concepts)
+        objective /= unit
         self._objectives.append(objective)
         self._transitions = grammar.reestimate(self._transitions, links)
 

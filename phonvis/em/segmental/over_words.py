@@ -1,0 +1,110 @@
+"""The phrase model on words that are found beforehand. To it, each word is a single symbol."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from phonvis.data.alignment import Alignment
+from phonvis.em.segmental.phrases import PhraseModel
+from phonvis.em.segmental.settings import Settings
+from phonvis.em.words import segmenter
+from phonvis.em.words.segmenter import Segmenter, Utterances, Words
+
+# Starts the names of the segmenter's part of the state.
+WORDS = "words_"
+
+Given = Sequence[Sequence[int] | None]  # For each utterance, the word ends that the user gave.
+
+
+class PhrasesOverWords:
+    def __init__(self, of_words: segmenter.Settings, of_phrases: Settings) -> None:
+        self._of_words = of_words
+        self._of_phrases = of_phrases._replace(longest=1, length_penalty=0.0, full_head_length=1)
+        self._start(None, b"")
+
+    @property
+    def converged(self) -> bool:
+        return self._phrases.converged
+
+    def fit_words(self, phones: Utterances, given: Given, known: Utterances, threads: int = 1) -> None:
+        """Find the words and start the phrases afresh, unless the words came from these very inputs."""
+        digest = hashlib.sha256(repr((len(phones), given)).encode())
+        for ids in (*phones, *known):
+            digest.update(np.asarray(ids, np.int32).tobytes() + b"|")
+        if digest.digest() != self._digest:
+            self._start(Segmenter.fit(self._of_words, phones, given, known, threads), digest.digest())
+
+    def step(self, phones: Utterances, given: Given, concepts: Sequence[np.ndarray]) -> float:
+        """`PhraseModel.step`, on the rows that `fit_words` had."""
+        if not self._fitted:
+            self._fitted = list(map(self._encode, phones, self._words(phones, given)))
+        return self._phrases.step(self._fitted, concepts, sum(map(len, phones)) / sum(map(len, self._fitted)))
+
+    def align(self, phones: Utterances, given: Given, concepts: Sequence[np.ndarray]) -> list[Alignment]:
+        words = self._words(phones, given)
+        by_word = self._phrases.align(list(map(self._encode, phones, words)), concepts)
+        return list(map(_by_phone, by_word, words))
+
+    def score(self, phones: Utterances, concept_sets: Sequence[np.ndarray]) -> np.ndarray:
+        words = self._words(phones, [None] * len(phones))
+        return self._phrases.score(list(map(self._encode, phones, words)), concept_sets)
+
+    def state(self) -> dict[str, np.ndarray]:
+        of_words = self._segmenter.state if self._segmenter else {}
+        return {
+            "digest": np.frombuffer(self._digest, np.uint8),
+            **{WORDS + name: array for name, array in of_words.items()},
+            **self._phrases.state(),
+        }
+
+    def load(self, state: Mapping[str, np.ndarray]) -> None:
+        of_words = {
+            name.removeprefix(WORDS): array for name, array in state.items() if name.startswith(WORDS)
+        }
+        self._start(Segmenter(self._of_words, of_words) if of_words else None, state["digest"].tobytes())
+        self._phrases.load(state)
+
+    def _start(self, fitted: Segmenter | None, digest: bytes) -> None:
+        self._segmenter, self._digest = fitted, digest
+        self._phrases = PhraseModel(self._of_phrases)
+        self._fitted: list[np.ndarray] = []
+        self._ids: dict[bytes, int] = {}
+        if fitted:
+            for phones, words in zip(fitted.fitted, fitted.words(fitted.fitted), strict=True):
+                for spelling in _spellings(phones, words):
+                    self._ids.setdefault(spelling, len(self._ids))
+
+    def _words(self, phones: Utterances, given: Given) -> list[Words]:
+        """Before fitting, an utterance is one word."""
+        found = self._segmenter.words(phones) if self._segmenter else [_certain([len(row)]) for row in phones]
+        return [words if ends is None else _certain(ends) for words, ends in zip(found, given, strict=True)]
+
+    def _encode(self, phones: np.ndarray, words: Words) -> np.ndarray:
+        """All words that were not fitted share one more id."""
+        return np.array([self._ids.get(word, len(self._ids)) for word in _spellings(phones, words)], np.int32)
+
+
+def _spellings(phones: np.ndarray, words: Words) -> Iterator[bytes]:
+    phones = np.asarray(phones, np.int32)
+    return (phones[start:end].tobytes() for start, end in pairwise([0, *words.ends.tolist()]))
+
+
+def _certain(ends: Sequence[int]) -> Words:
+    cuts = np.zeros(ends[-1] + 1, np.float32)
+    cuts[[0, *ends]] = 1
+    return Words(np.array(ends), cuts)
+
+
+def _by_phone(by_word: Alignment, words: Words) -> Alignment:
+    word_of = np.repeat(np.arange(len(words.ends)), np.diff(words.ends, prepend=0))
+    probabilities = by_word.probabilities[word_of]
+    return Alignment(
+        probabilities=probabilities,
+        labels=by_word.labels[word_of],
+        word_ends=words.ends.tolist(),
+        naming=by_word.naming[word_of],
+        evidence=probabilities,
+        cut_probabilities=words.cuts,
+    )

@@ -1,0 +1,1 @@
+"""Finding the words in unsegmented phones. `segmenter.py` says how the parts fit together."""

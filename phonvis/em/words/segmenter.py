@@ -1,0 +1,212 @@
+"""Cutting a corpus into words, with whatever boundaries and words the user gives.
+
+1. Unigram models with different word lengths each cut a draft (`drafts.py`).
+2. In each of several rounds, a network reads the evidence at each gap (`evidence.py`) and guesses again. The
+   networks come with the package. They were trained on other languages, and never see which phone is which.
+3. If some rows have their boundaries, a classifier learns from them to correct the guess (`classifier.py`).
+4. The result is taught to a quicker model, which cuts all other rows, now or later (`cutter.py`).
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from phonvis.em.words.classifier import Classifier, Gaps
+from phonvis.em.words.cutter import Cutter
+from phonvis.em.words.drafts import DRAFTS, fit_draft
+from phonvis.em.words.evidence import Evidence, log_odds
+from phonvis.em.words.known import Occurrences
+from phonvis.em.words.network import load_networks
+from phonvis.em.words.text import Text
+
+# New rows are cut about this many phones at a time, which bounds the memory.
+BATCH_PHONES = 200_000
+
+Utterances = Sequence[np.ndarray]
+
+
+class Settings(NamedTuple):
+    """Their values and their reasons are in conf/model/segmental.yaml."""
+
+    cut_above: float
+    longest: int | None
+    known_bonus: float
+    sample_phones: int
+
+
+class Words(NamedTuple):
+    """Those of one utterance."""
+
+    ends: np.ndarray  # The offset just past each word's last phone.
+    cuts: np.ndarray  # (phones + 1,): each gap's probability of being a cut.
+
+
+class Segmenter:
+    """An utterance is an int array of one or more phones, with ids from 0."""
+
+    def __init__(self, settings: Settings, state: Mapping[str, np.ndarray]) -> None:
+        """`state` is that of a fitted Segmenter."""
+        self.settings, self.state = settings, state
+        self.fitted = _unpack(state["phones"], state["offsets"])
+        self._known = _unpack(state["known_phones"], state["known_offsets"])
+        self._index = {phones.tobytes(): index for index, phones in enumerate(self.fitted)}
+
+    @classmethod
+    def fit(
+        cls,
+        settings: Settings,
+        utterances: Utterances,
+        given: Sequence[Sequence[int] | None],
+        known: Utterances = (),
+        threads: int = 1,
+    ) -> "Segmenter":
+        """`given` has each utterance's word ends, or None. The result does not depend on `threads`."""
+        rows, given = _distinct(utterances, given)
+        order, n_sampled = _sample_first(rows, given, settings.sample_phones)
+        rows, given = [rows[i] for i in order], [given[i] for i in order]
+        phones, offsets = _pack(rows)
+        is_edge, is_given, given_cuts = _given_gaps(offsets, given)
+        sample, rest = slice(offsets[n_sampled] + 1), slice(offsets[n_sampled], None)
+
+        cuts = given_cuts.astype(float)
+        if not is_given[sample].all():
+            text = Text(rows[:n_sampled])
+            guess = _search(text, is_given[sample], given_cuts[sample], known, settings.known_bonus, threads)
+            cuts[sample] = np.where(is_given[sample], given_cuts[sample], guess)
+        taught = cuts[sample] > settings.cut_above
+        cutter = Cutter(rows[:n_sampled], taught)
+        if not is_given[rest].all():
+            guess = _cut_new(cutter, rows[n_sampled:], known, settings.known_bonus)
+            cuts[rest] = np.where(is_given[rest], given_cuts[rest], guess)
+
+        is_cut = Occurrences.find(known, phones, is_edge).keep_whole(cuts, _decide(cuts, settings), is_given)
+        known_phones, known_offsets = _pack(known)
+        state = {
+            "phones": phones,
+            "offsets": offsets,
+            "cuts": cuts.astype(np.float16),
+            "is_cut": np.where(is_given, given_cuts, is_cut),
+            "taught": taught,
+            "known_phones": known_phones,
+            "known_offsets": known_offsets,
+        }
+        return cls(settings, state | cutter.classifier._asdict())
+
+    def words(self, utterances: Utterances) -> list[Words]:
+        """A fitted utterance has the words that fitting gave it. A new one does not change the model."""
+        indices = [self._index.get(np.asarray(phones, np.int32).tobytes()) for phones in utterances]
+        new = self._new_words([p for p, index in zip(utterances, indices, strict=True) if index is None])
+        offsets, cuts, is_cut = self.state["offsets"], self.state["cuts"], self.state["is_cut"]
+        return [next(new) if i is None else _words(cuts, is_cut, offsets[i], offsets[i + 1]) for i in indices]
+
+    def _new_words(self, rows: Utterances) -> Iterator[Words]:
+        cuts = _cut_new(self._cutter, rows, self._known, self.settings.known_bonus)
+        is_cut = _decide(cuts, self.settings)
+        for start, end in pairwise(_pack(rows)[1]):
+            yield _words(cuts, is_cut, start, end)
+
+    @cached_property
+    def _cutter(self) -> Cutter:
+        n_sampled = np.searchsorted(self.state["offsets"], len(self.state["taught"]) - 1)
+        classifier = Classifier(*(self.state[name] for name in Classifier._fields))
+        return Cutter(self.fitted[:n_sampled], self.state["taught"], classifier)
+
+
+def _search(
+    text: Text, is_given: np.ndarray, given_cuts: np.ndarray, known: Utterances, bonus: float, threads: int
+) -> np.ndarray:
+    """Steps 1 to 3."""
+    listed = Occurrences.find(known, text.phones, text.is_edge)
+    with ThreadPoolExecutor(threads) as pool:
+        evidence = Evidence(text, list(pool.map(partial(fit_draft, text), DRAFTS)))
+    guess = evidence.first_guess()
+    for network in load_networks():
+        guess = listed.favour(network.revise(evidence, guess), bonus)
+    if is_given[text.inner].any():
+        return _correct(evidence, guess, is_given[text.inner], given_cuts[text.inner])
+    return guess
+
+
+def _distinct(
+    utterances: Utterances, given: Sequence[Sequence[int] | None]
+) -> tuple[list[np.ndarray], list[Sequence[int] | None]]:
+    """Each utterance once, or its copies would vouch for it as one word. Its first given ends are kept."""
+    ends_of: dict[bytes, Sequence[int] | None] = {}
+    for phones, ends in zip(utterances, given, strict=True):
+        key = np.asarray(phones, np.int32).tobytes()
+        if ends_of.get(key) is None:
+            ends_of[key] = ends
+    return [np.frombuffer(key, np.int32) for key in ends_of], list(ends_of.values())
+
+
+def _sample_first(
+    rows: Utterances, given: Sequence[Sequence[int] | None], size: int
+) -> tuple[np.ndarray, int]:
+    """An order of the rows, and how many of the first make `size` phones. Given rows are preferred."""
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    order = shuffled[np.argsort([given[i] is None for i in shuffled], kind="stable")]
+    n_sampled = max(int(np.searchsorted(np.cumsum([len(rows[i]) for i in order]), size, "right")), 1)
+    return np.append(np.sort(order[:n_sampled]), order[n_sampled:]), n_sampled
+
+
+def _given_gaps(offsets: np.ndarray, given: Sequence[Sequence[int] | None]) -> tuple[np.ndarray, ...]:
+    """For each gap: whether it is an utterance's edge, whether it is settled, and whether as a cut."""
+    is_edge = np.zeros(offsets[-1] + 1, bool)
+    is_edge[offsets] = True
+    is_given, is_cut = is_edge.copy(), is_edge.copy()
+    for (start, end), ends in zip(pairwise(offsets), given, strict=True):
+        if ends is not None:
+            is_given[start:end] = True
+            is_cut[start + np.asarray(ends)] = True
+    return is_edge, is_given, is_cut
+
+
+def _correct(evidence: Evidence, guess: np.ndarray, is_given: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The guess has not seen the given boundaries, so it errs on their rows as it does on the others."""
+    text, features = evidence.text, evidence.features(guess)
+    features -= features.mean(axis=0, dtype=float)
+    features /= features.std(axis=0) + 0.01
+    gaps = Gaps.read(text, guess, log_odds(guess[text.inner]), features)
+    return text.with_edges(Classifier.fit(gaps, np.flatnonzero(is_given), labels).predict(gaps))
+
+
+def _cut_new(cutter: Cutter, rows: Utterances, known: Utterances, known_bonus: float) -> np.ndarray:
+    cuts = np.concatenate([[1.0], *(cutter.cuts(batch)[1:] for batch in _batches(rows))])
+    phones, offsets = _pack(rows)
+    is_edge = np.isin(np.arange(len(cuts)), offsets)
+    return Occurrences.find(known, phones, is_edge).favour(cuts, known_bonus)
+
+
+def _batches(rows: Utterances) -> Iterator[Utterances]:
+    numbers = np.cumsum([len(row) for row in rows]) // BATCH_PHONES
+    for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(rows)]):
+        yield rows[start:end]
+
+
+def _decide(cuts: np.ndarray, settings: Settings) -> np.ndarray:
+    """Whether to cut each gap. A word that is too long is split at its likeliest gap."""
+    is_cut = cuts > settings.cut_above
+    while settings.longest is not None:
+        ends = np.flatnonzero(is_cut)
+        too_long = np.flatnonzero(np.diff(ends) > settings.longest)
+        if len(too_long) == 0:
+            break
+        for start, end in zip(ends[too_long], ends[too_long + 1], strict=True):
+            is_cut[start + 1 + cuts[start + 1 : end].argmax()] = True
+    return is_cut
+
+
+def _words(cuts: np.ndarray, is_cut: np.ndarray, start: int, end: int) -> Words:
+    return Words(np.flatnonzero(is_cut[start + 1 : end + 1]) + 1, cuts[start : end + 1].astype(np.float32))
+
+
+def _pack(rows: Utterances) -> tuple[np.ndarray, np.ndarray]:
+    return np.concatenate([np.zeros(0, np.int32), *rows], dtype=np.int32), np.cumsum([0, *map(len, rows)])
+
+
+def _unpack(phones: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+    return [phones[start:end] for start, end in pairwise(offsets)]
