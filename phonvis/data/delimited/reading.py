@@ -69,6 +69,7 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path}, line {start}: two columns are named '{repeated[0]}'. Rename one.")
     unnamed = [column for column, name in enumerate(names) if not name]
+    longest_heading = len(names[0]) + 4  # With quotes or signs. It spares most rows a slow comparison.
     for origin, cells in _records(path, lines, start, separator, len(names)):
         if not any(cells):
             continue
@@ -78,7 +79,7 @@ def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
                 f"Put double quotes around a cell that holds {separator!r}."
             )
         cells += [""] * (len(names) - len(cells))
-        if _repeats_header(cells, names):
+        if len(cells[0]) <= longest_heading and _repeats_header(cells, names):
             log.info(f"{origin} repeats the header, and is no row.")
             continue
         row = {name: cell for name, cell in zip(names, cells, strict=False) if name}
