@@ -135,7 +135,7 @@ def inspect(path: Path) -> Iterator[Table]:
     words = words_of(aligned, data.transcriber)
     entries = entries_of(words, lemmas_of(model, subset.utterances), subset.schema.known)
     ranked = sorted(
-        zip(confidences(entries, words, calibration_of(model)), entries, strict=True),
+        zip(confidences(entries, words, calibration_of(model, aligned)), entries, strict=True),
         key=lambda pair: -pair[0],
     )
     if any(u.reference.gold for u in subset.utterances):

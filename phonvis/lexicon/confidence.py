@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
@@ -46,14 +46,15 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 GLOSSER = Calibration(
-    gloss=(0.36, 0.42, 0, 0),
-    meaning=(0.92, 0.2, 0.13, 1.3, 0.13),
-    whole=(0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63),
+    gloss=(0.89, 0.34, 0.55, 0.02),
+    meaning=(-0.97, 0.04, 0.27, 0.97, 0.82, 1.07),
+    whole=(0.62, -0.04, 0.19, -1.34, -1.45, -0.06, -0.03, 0.33, 0.38, 0.38),
 )
 # For an aligner that labels phones, and whose words are runs of one label. It is fitted on `smt`.
 LABELS = Calibration(
     gloss=(-0.42, 1.01, 4.25, 0.92),
-    meaning=(2.11, -0.08, 0.19, 1.67, 0.53),
-    whole=(-3.98, -0.37, 0.07, 2.85, -0.35, 0.79, 0.9, 2.29),
+    meaning=(-0.28, -0.66, 0.27, 0.12, 1.05, 0.42),
+    whole=(-3.96, -0.39, -0.05, 2.06, 0.24, 0.84, 0.95, 2.3, 0, 0),
 )
-HEADS = replace(LABELS, whole=GLOSSER.whole)  # For whole words with no glosser, as in format 1.
+# For `segmental` where it gives no probabilities of cuts: in format 1, or with a `length_penalty`.
+WHOLE_WITHOUT_CUTS = (0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63, 0, 0)

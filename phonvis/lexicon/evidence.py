@@ -12,8 +12,9 @@ from phonvis.lexicon.confidence import MOST_CONFIDENT, Calibration, chances, log
 from phonvis.lexicon.entries import Entry
 from phonvis.lexicon.words import Word
 
-MEANING_EVIDENCE = 4
-WHOLE_EVIDENCE = 7
+MEANING_EVIDENCE = 5
+WHOLE_EVIDENCE = 9
+LEAST_TAKEN = 0.01
 
 
 def confidences(entries: Sequence[Entry], words: Sequence[Word], calibration: Calibration) -> list[float]:
@@ -35,18 +36,25 @@ def cut_by_model(entries: Sequence[Entry], words: Sequence[Word]) -> list[bool]:
 
 def meaning_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarray:
     """entries × MEANING_EVIDENCE. An utterance that is repeated counts once."""
-    of_form = Counter(word.phones for word in _distinct(words))
-    of_concept = Counter[str]()
-    for entry in entries:
-        of_concept[entry.concept] += len(_distinct(entry.words))
+    words = _distinct(words)
+    of_form = Counter(word.phones for word in words)
+    linked = Counter(word.gloss.concept for word in words)
+    rows = [word.utterance.input for word in words if word.start == 0]
+    offered = Counter(concept for row in rows for concept in row.translation or row.concepts or ())
     evidence = np.zeros((len(entries), MEANING_EVIDENCE))
     for row, entry in zip(evidence, entries, strict=True):
         if own := _distinct(entry.words):
+            odds = log_odds(np.array([word.gloss.probability for word in own]))
+            of_headword = np.array([word.phones == entry.phones for word in own])
+            elsewhere = max(0, sum(of_form[form] for form in entry.forms) - len(own))
+            concepts = {word.gloss.concept or NULL for word in own}
+            taken = sum(linked[c] for c in concepts) / max(1, sum(offered[c] for c in concepts))
             row[:] = (
-                log_odds(np.array([word.gloss.probability for word in own])).mean(),
-                np.log(len(own)),
-                np.log(len(own) / sum(of_form[form] for form in entry.forms)),
-                np.log(len(own) / of_concept[entry.concept]),
+                odds[of_headword].mean() if of_headword.any() else odds.mean(),
+                odds.max(),
+                len(own) == 1,
+                np.log((len(own) + 0.5) / (elsewhere + 0.5)),  # How seldom its forms mean something else.
+                np.log(np.clip(taken, LEAST_TAKEN, 1)),  # Low for a word like `the`, which few words mean.
             )
     return evidence
 
@@ -81,6 +89,7 @@ def whole_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarra
     usual_length = np.mean([len(word.phones) for word in words])
     for row, entry in zip(evidence, entries, strict=True):
         form = entry.phones
+        odds = log_odds(np.array([_whole_by_cuts(word) for word in entry.forms[form]] or [0.5]))
         length = np.log(len(form) / usual_length)
         row[:] = (
             np.log(max(counts[form], 1)),
@@ -90,8 +99,17 @@ def whole_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarra
             starts.get(form, 0),
             ends.get(form, 0),
             bool(opening[form]) + bool(closing[form]),
+            odds.mean(),
+            odds.max(),
         )
     return evidence
+
+
+def _whole_by_cuts(word: Word) -> float:
+    """The segmenter's probability of a cut at both ends and none between, or one half if it gives none."""
+    if (cuts := word.alignment.cut_probabilities) is None:
+        return 0.5
+    return float(cuts[word.start] * cuts[word.end] * (1 - cuts[word.start + 1 : word.end]).prod())
 
 
 def _distinct(words: Iterable[Word]) -> list[Word]:

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,17 +57,19 @@ def discover(model: Aligner, data: Dataset) -> Outcome:
     if hidden:
         outcome.add(_score_words(hidden, subset.schema))
     outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()
-    words, calibration = words_of(aligned, data.transcriber), calibration_of(model)
+    words, calibration = words_of(aligned, data.transcriber), calibration_of(model, aligned)
     entries = entries_of(words, lemmas_of(model, subset.utterances), subset.schema.known)
     outcome.tables["words"] = word_table(words, calibration), WORD_COLUMNS
     outcome.tables["lexicon"] = lexicon_table(entries, words, calibration), LEXICON_COLUMNS
     return outcome
 
 
-def calibration_of(model: Aligner) -> confidence.Calibration:
-    if model.glosser:
-        return confidence.GLOSSER
-    return confidence.HEADS if isinstance(model, WordAligner) else confidence.LABELS
+def calibration_of(model: Aligner, aligned: Aligned) -> confidence.Calibration:
+    calibration = confidence.GLOSSER if model.glosser else confidence.LABELS
+    if not isinstance(model, WordAligner):
+        return calibration
+    has_cuts = any(alignment.cut_probabilities is not None for _, alignment in aligned)
+    return replace(calibration, whole=confidence.GLOSSER.whole if has_cuts else confidence.WHOLE_WITHOUT_CUTS)
 
 
 def lemmas_of(model: Aligner, utterances: Sequence[Utterance]) -> Lemmas:

@@ -64,7 +64,9 @@ def write_alignments(
     write_rows(output, alignment_table(data.corpus.utterances, aligned))
     if words:
         write_rows(
-            words, word_table(words_of(aligned, data.transcriber), calibration_of(model)), WORD_COLUMNS
+            words,
+            word_table(words_of(aligned, data.transcriber), calibration_of(model, aligned)),
+            WORD_COLUMNS,
         )
     if soft:
         write_cells(soft, _soft_rows(aligned))
