@@ -23,10 +23,12 @@ from phonvis.em.words.evidence import N_LANGUAGE_FEATURES, Evidence
 from phonvis.em.words.network import Network, save_networks
 from phonvis.em.words.text import Text
 
-ROUNDS = 4
+ROUNDS = 5
 UNITS = 96
 # How many gaps a round learns from in a text of each kind. Invented languages are easy, and captions few.
-GAPS_PER_TEXT = {"real": 10_000, "chatter": 10_000, "captions": 15_000, "invented": 3_000}
+GAPS_PER_TEXT = {"real": 10_000, "chatter": 10_000, "captions": 15_000, "invented": 3_000, "prefixed": 20_000}
+# Texts with class prefixes are learned from only in this round and later ones.
+PREFIXES_FROM = 4
 STEPS = 5_000
 BATCH_SIZE = 1_024
 LEARNING_RATE = 0.008
@@ -45,6 +47,7 @@ class Example:
     is_cut: np.ndarray  # for each inner gap
     guess: np.ndarray
     n_gaps: int
+    first_round: int = 1
 
 
 def prepare(kind: str, rows: Rows, path: Path) -> Example:
@@ -55,7 +58,9 @@ def prepare(kind: str, rows: Rows, path: Path) -> Example:
     evidence = Evidence(text, [fit_draft(text, draft).astype(np.float32) for draft in DRAFTS])
     path.write_bytes(pickle.dumps(evidence))
     n_gaps = min(GAPS_PER_TEXT[kind], 2 * len(is_cut))
-    return Example(path, path.with_suffix(".npy"), ~text.is_edge, is_cut, evidence.first_guess(), n_gaps)
+    first_round = PREFIXES_FROM if kind == "prefixed" else 1
+    guess = evidence.first_guess()
+    return Example(path, path.with_suffix(".npy"), ~text.is_edge, is_cut, guess, n_gaps, first_round)
 
 
 def fit_network(features: np.ndarray, is_cut: np.ndarray) -> Network:
@@ -85,14 +90,14 @@ def fit_network(features: np.ndarray, is_cut: np.ndarray) -> Network:
     return Network(weights, (biases - mean @ weights).astype(np.float32), output_weights[0], output_bias[0])
 
 
-def train_round(examples: list[Example], random: np.random.Generator) -> Network:
+def train_round(number: int, examples: list[Example], random: np.random.Generator) -> Network:
     """Fit a network to the examples' guesses, and revise those by it."""
     inputs, targets = [], []
     for example in examples:
         evidence = pickle.loads(example.evidence_file.read_bytes())
         features = evidence.features(example.guess).astype(np.float16)
         np.save(example.features_file, features)
-        drawn = random.choice(len(features), example.n_gaps)
+        drawn = random.choice(len(features), example.n_gaps if number >= example.first_round else 0)
         inputs.append(features[drawn])
         targets.append(example.is_cut[drawn])
     network = fit_network(np.concatenate(inputs, dtype=np.float32), np.concatenate(targets))
@@ -116,7 +121,7 @@ def main() -> None:
         examples = [prepare(kind, rows, Path(folder, str(i))) for i, (kind, rows) in enumerate(texts)]
         networks = []
         for number in range(1, ROUNDS + 1):
-            networks.append(train_round(examples, random))
+            networks.append(train_round(number, examples, random))
             save_networks(networks, arguments.output)
             wrong = np.mean([np.mean((e.guess[e.inner] > 0.5) != e.is_cut) for e in examples])
             print(f"Round {number}: {wrong:.2%} of the training texts' gaps are wrong.", flush=True)

@@ -28,6 +28,9 @@ LANGUAGES = {
 SUFFIXING = ("et", "eu", "fi", "hu", "id", "ko", "la", "tr")
 # Captions are made in the words of these.
 CAPTIONED = ("af", "bg", "ca", "da", "es", "fr", "gd", "id", "it", "pt", "sv", "vi")
+# Class prefixes are added to the words of these, but for this many of the most frequent.
+PREFIXED = ("ca", "da", "es", "et", "fr", "gd", "id", "it", "pt", "vi")
+FUNCTION_WORDS = 20
 WEAK_VOWEL = "ə"
 LONGEST_CHATTER = 15
 INVENTED_TEXTS = 60
@@ -47,6 +50,7 @@ def draw_texts(locales: Path) -> Iterator[tuple[str, Rows]]:
     random = Random(2)
     for _ in range(INVENTED_TEXTS):
         yield "invented", _invent(random)
+    yield from prefixed_texts(locales, Random(4))
 
 
 def real_texts(locales: Path, random: Random) -> Iterator[tuple[str, Rows]]:
@@ -85,6 +89,26 @@ def phonetic_captions(locales: Path, random: Random) -> Iterator[tuple[str, Rows
         weights = list(accumulate(1 / rank for rank in range(2, len(endings) + 2)))
         rows = [row[:8] + random.choices(endings, cum_weights=weights)[0] for row in captions]
         yield "captions", [[spelling[word] for word in row] for row in rows]
+
+
+def prefixed_texts(locales: Path, random: Random) -> Iterator[tuple[str, Rows]]:
+    """Most words get the prefix of a class, in the singular or the plural, as in a Bantu language."""
+    for language in PREFIXED:
+        messages = _messages(locales / language)
+        rows = [_words(row) for message in messages for row in regex.split(CLAUSE_END, message)]
+        rows = [row for row in rows if row][: random.choice([2000, 4000])]
+        ranked = [word for word, _ in Counter(word for row in rows for word in row).most_common()]
+        pairs = Counter(pair for word in ranked for pair in pairwise(word))
+        joined = {pair for pair, _ in pairs.most_common(random.choice([0, 10, 30]))}
+        prefixes = [*zip("aeio"), *((random.choice("bmlk"), vowel) for vowel in "aiou")]
+        classes = [random.choices(prefixes, [4, 4, 4, 4, 1, 1, 1, 1], k=2) for _ in range(6)]
+        forms = {}
+        for rank, word in enumerate(ranked):
+            stem = _join_pairs(word, joined)[: random.randint(3, 6)]
+            has_class = rank > FUNCTION_WORDS and random.random() < 0.7
+            singular, plural = random.choice(classes) if has_class else ((), ())
+            forms[word] = [singular + stem, plural + stem]
+        yield "prefixed", [[random.choices(forms[word], [3, 1])[0] for word in row] for row in rows]
 
 
 def _messages(folder: Path) -> list[str]:
