@@ -5,13 +5,14 @@ import itertools
 import random
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import fmean
 
 from benchmarks.glossed import NOT_DUE, Glossed, Judge, accuracy, commonest, read, read_glossed
 from phonvis.cli import console
 from phonvis.data.delimited import write_cells
+from phonvis.data.segments import join, spans
 from phonvis.data.utterance import NULL
 from phonvis.em.glossing.bitext import Sentence
 from phonvis.em.glossing.glosser import Glosser, Settings
@@ -91,9 +92,23 @@ def write_known(corpus: Path, path: Path, count: int = KNOWN_WORDS, seed: int = 
 
 
 def known_returned(corpus: Path, run: Path, known: Path) -> float:
-    """The share of the listed words that head an entry of the run's lexicon, with their gloss."""
-    entries = {(entry["phones"], entry["concept"]) for entry in Judge(corpus, run).entries}
-    return fmean((row["word"], row["gloss"]) in entries for row in read(known, "word"))
+    """The share of the listed words that words.tsv has whole at one or more of their true occurrences."""
+    return fmean(map(any, _known_cut_whole(corpus, run, known)))
+
+
+def known_recall(corpus: Path, run: Path, known: Path) -> float:
+    """The share of the listed words' true occurrences that words.tsv has whole."""
+    return fmean(itertools.chain.from_iterable(_known_cut_whole(corpus, run, known)))
+
+
+def _known_cut_whole(corpus: Path, run: Path, known: Path) -> list[list[bool]]:
+    found = {(word["id"], int(word["from"]), int(word["to"])) for word in read(run / "words.tsv", "word")}
+    whole: dict[tuple[str, ...], list[bool]] = {tuple(row["word"].split()): [] for row in read(known, "word")}
+    for row in read_glossed(corpus):
+        for word, (start, end) in zip(row.words, spans(join(row.words)[1]), strict=True):
+            if word in whole:
+                whole[word].append((row.id, start, end) in found)
+    return list(whole.values())
 
 
 def calibration_table(runs: Mapping[str, tuple[Path, Path]]) -> Iterator[Table]:
@@ -104,8 +119,9 @@ def calibration_table(runs: Mapping[str, tuple[Path, Path]]) -> Iterator[Table]:
         verdicts = map(judge.entry_verdict, judge.entries)
         entries.append([name, *by_band((float(e["confidence"]) for e in judge.entries), verdicts)])
         words.append([name, *by_band((float(w["confidence"]) for w in judge.words), judge.word_verdicts())])
-    yield band_table("entries", entries)
-    yield band_table("words' concepts", words)
+    notes = ["The weights were fitted on Tsez and Natugu. benchmarks.calibrate leaves each out in turn."]
+    yield replace(band_table("entries", entries), notes=notes)
+    yield replace(band_table("words' concepts", words), notes=notes)
 
 
 def by_band(confidences: Iterable[float], verdicts: Iterable[bool | None]) -> list[str]:

@@ -129,9 +129,18 @@ def known_table(languages: Languages) -> Iterator[Table]:
             *(token_f(rows, found_ends(rows, run)) for run in runs),
             *(glossing.gloss_accuracy(corpus, run) for run in runs),
             glossing.known_returned(corpus, runs[1], known),
+            glossing.known_recall(corpus, runs[1], known),
         ]
         cells.append([name, *map(rate, figures)])
-    header = ["", "token F", "with the list", "gloss accuracy", "with the list", "come back whole"]
+    header = [
+        "",
+        "token F",
+        "with the list",
+        "gloss accuracy",
+        "with the list",
+        "found whole",
+        "token recall",
+    ]
     yield Table(f"With {glossing.KNOWN_WORDS} known words", header, cells)
 
 

@@ -131,6 +131,11 @@ def test_a_sentence_is_no_evidence_for_itself():
     assert all(chance < 0.3 for _, chance in fitted.guess([riddle], {})[0])
 
 
+def test_a_tie_and_a_row_with_no_concepts_give_null_with_no_confidence(glosser):
+    rows = [sentence(["ƛaƛa", "xoxo"], ["if", "up"], ordered=False), sentence(["mbwa"], [])]
+    assert {found[:2] for of_row in gloss(glosser, rows, ()) for found in of_row} == {(None, 0)}
+
+
 def test_order_repeats_and_company_change_nothing(glosser):
     rows = corpus()
     again = Glosser.from_state(Glosser.fit([*reversed(rows), *rows[:40]], {}).state())

@@ -142,6 +142,7 @@ def test_predict_glosses_new_rows_and_repeats_the_runs_words(cli, run):
     assert words[:-3] == read_table(run / "words.tsv")[: len(words) - 3]
     found = [(word["word"], word["concept"]) for word in words[-3:]]
     assert found == [("Buzilar", "Goats"), ("ndegeni", "Bird"), ("yahorin", "found")]
+    assert phonvis.load(run).segment(["mb wapaka"]) == [[tuple("mb"), tuple("wapaka")]]
 
 
 def test_known_words_are_kept_announced_and_remembered(cli, caplog):
@@ -210,6 +211,7 @@ def test_corrections_are_kept_and_pass_on_to_the_run_after(run):
     entry(lexicon, "goat")["concept"] = ""
     words[0] |= {"word": words[0]["word"] + words.pop(1)["word"], "concept": "both"}
     rows[1]["segmented"] = " | ".join(rows[1]["segmented"].replace("|", "").split())
+    next(word for word in words[20:] if word["word"] == "paka")["concept"] = "kitty"
     files = [str(write_table(table, f"{n}.tsv")) for n, table in enumerate((lexicon, words, rows))]
     train("next", boundaries="given", known=files)
     found = read_table("next/words.tsv")
@@ -217,14 +219,38 @@ def test_corrections_are_kept_and_pass_on_to_the_run_after(run):
     assert read_table("next/alignments.tsv")[1]["segmented"] == rows[1]["segmented"]
     assert {word["concept"] for word in found if word["word"].lower() in ("mbwa", "mbwalar")} == {"hound"}
     assert {word["concept"] for word in found if word["word"].lower() in ("buzi", "buzilar")} == {"NULL"}
+    assert [word["concept"] for word in found].count("kitty") == 1
     assert "mbwalar" in entry(read_table("next/lexicon.tsv"), "hound")["forms"]
 
     after = taught(*(f"next/{name}.tsv" for name in ("lexicon", "words", "alignments")))
-    assert glosses_of(after) == {"mbwa": ["hound"], words[0]["word"].lower(): ["both"]}
-    assert [u.id for u in after.corpus.utterances if u.input.corrections or u.input.word_ends] == [
+    assert glosses_of(after) == {"mbwa": ["hound"], words[0]["word"].lower(): [], "paka": []}
+    assert [u.id for u in after.corpus.utterances if u.input.corrections or u.input.word_ends][:2] == [
         "000",
         "001",
     ]
+
+
+def test_a_later_file_wins(run):
+    lexicon = read_table(run / "lexicon.tsv")
+    dog = entry(lexicon, "dog")
+    for name, concept in (("first", "zebra"), ("second", "horse"), ("cleared", "")):
+        write_table([dog | {"concept": concept}], f"{name}.tsv")
+    assert glosses_of(taught("first.tsv", "second.tsv")) == {"mbwa": ["horse"]}
+    assert glosses_of(taught("first.tsv", "cleared.tsv")) == {"mbwa": []}
+
+
+def test_to_move_a_boundary_does_not_confirm_the_concept(run):
+    word = next(word for word in read_table(run / "words.tsv") if word["word"] == "buzilar")
+    write_table([word | {"word": "buzi"}], "words.tsv")
+    write_table([entry(read_table(run / "lexicon.tsv"), "dog") | {"headword": "mbw"}], "lexicon.tsv")
+    data = taught("words.tsv", "lexicon.tsv")
+    assert glosses_of(data) == {"buzi": [], "mbw": []}
+    assert [c.gloss for u in data.corpus.utterances for c in u.input.corrections] == [None]
+
+
+def test_a_faint_link_has_a_faint_confidence():
+    faint, sure = GLOSSER.of_glosses([Gloss("dog", 0.002), Gloss("dog", 0.9)], [True, True])
+    assert faint < 0.02 and sure > 0.8
 
 
 def test_corrected_rows_are_not_scored_and_held_out_ones_not_learned(run, caplog):

@@ -49,9 +49,12 @@ class Teacher:
         self.fitted = {u.id for u in fitted}
         self.words: dict[Form, KnownWord] = {}
         self.corrected: set[str] = set()  # The ids of utterances.
+        self._glossed_here: set[Form] = set()  # The words whose glosses the present file has spoken of.
         self._passed_over: dict[str, list[str]] = {}  # For each reason, the rows' origins.
 
     def read(self, path: Path) -> None:
+        """What a file says of a word's glosses replaces what earlier files said."""
+        self._glossed_here.clear()
         rows = list(read_rows(path, LAYOUT))
         if not rows:
             raise UserError(f"{path} has a header and no words. Add some, or leave data.known out.")
@@ -117,7 +120,8 @@ class Teacher:
             return self._add_parts(row, words, headword if respelled else phones)
         spelling = headword if headword and (new_headword or not new_phones) else phones
         if new_phones or new_headword or not new_gloss:
-            return self._add(row, join(words)[0], spelling, concept)
+            is_users = new_gloss or confirmed or added
+            return self._add(row, join(words)[0], spelling, concept if is_users else "")
 
         rejected = [self.speller.concept(word) for word in COUNTED.findall(row.cells.get("translations", ""))]
         for form in COUNTED.findall(row.cells.get("forms", "")):
@@ -142,21 +146,25 @@ class Teacher:
         if utterance and utterance.id not in self.fitted:
             return self._pass_over(row, "are held out, and so are not learned from")
         near, end = (_offset(row.cells.get(name, "")) for name in ("from", "to"))
-        words = self.speller.words(spelling)
+        words, gloss = self.speller.words(spelling), concept or NULL
         if utterance and near < end <= len(utterance.phones):
             self.transcriber.locate([utterance])
-            if spelling == written_word(utterance, near, end):
+            original = written_word(utterance, near, end)
+            if spelling == original:
                 words = [utterance.phones[near:end]]
+            elif confidence < 1 and checksums.is_signed_for(confidence, original, concept):
+                gloss = ""  # Only the word was changed, so the concept is still a guess.
         if utterance:
-            self._correct(row, utterance, words, near)
+            self._correct(row, utterance, words, near, gloss)
         else:
             self._pass_over(row, "have an id that the corpus lacks, so only their words are used")
         if len(words) > 1:
             return self._add_parts(row, words, spelling)
-        # That a word has no concept in one utterance says little about the others.
-        return self._add(row, join(words)[0], spelling, "" if concept == NULL else concept)
+        return self._add(row, join(words)[0], spelling, "")  # Its gloss binds only its own utterance.
 
-    def _correct(self, row: Row, utterance: Utterance, words: Sequence[Sequence[str]], near: int) -> None:
+    def _correct(
+        self, row: Row, utterance: Utterance, words: Sequence[Sequence[str]], near: int, gloss: str
+    ) -> None:
         phones, ends = join(words)
         starts = [
             at for at in range(len(utterance.phones)) if utterance.phones[at : at + len(phones)] == phones
@@ -167,8 +175,8 @@ class Teacher:
                 "If the transcription is wrong, correct it in the corpus too."
             )
         start = min(starts, key=lambda at: abs(at - near))
-        gloss = (row.cells["concept"] or NULL) if len(ends) == 1 else None
-        new = [Correction(start + a, start + b, gloss) for a, b in zip((0, *ends), ends, strict=False)]
+        own = gloss if gloss and len(ends) == 1 else None
+        new = [Correction(start + a, start + b, own) for a, b in zip((0, *ends), ends, strict=False)]
         # Of two corrections that overlap, the later one stands.
         kept = [c for c in utterance.input.corrections if c.end <= start or c.start >= start + len(phones)]
         utterance.input.corrections = tuple(sorted([*kept, *new], key=lambda correction: correction.start))
@@ -210,7 +218,7 @@ class Teacher:
         phones: Form,
         spelling: str,
         glosses: str,
-        rejected: Iterable[str] = (),
+        rejected: Sequence[str] = (),
         vouched: bool = True,
     ) -> bool:
         if not phones:
@@ -223,6 +231,9 @@ class Teacher:
             if text
         ]
         before = self.words.get(phones) or KnownWord(phones, spelling, vouched=False)
+        if (listed or rejected) and phones not in self._glossed_here:
+            self._glossed_here.add(phones)
+            before = replace(before, glosses=())
         self.words[phones] = replace(
             before,
             spelling=before.spelling if before.vouched else spelling,

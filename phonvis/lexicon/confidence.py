@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from phonvis.data.alignment import Gloss
 
 MOST_CONFIDENT = 0.99  # Only what the user gave has more.
+FAINT = 0.1  # Most words with a fainter link have no gloss to be judged by, so the fit flatters them.
 SUREST = 1e-3  # A model's probabilities count as no nearer than this to 0 and 1.
 
 
@@ -26,7 +27,9 @@ class Calibration:
     def of_glosses(self, glosses: Sequence[Gloss], given: Sequence[bool]) -> list[float]:
         """No reference says which words have no concept, so NULL keeps the model's own probability."""
         probabilities = np.array([gloss.probability for gloss in glosses])
-        calibrated = chances(self.gloss, gloss_evidence(glosses, given))
+        calibrated = chances(self.gloss, gloss_evidence(glosses, given)) * np.minimum(
+            1, probabilities / FAINT
+        )
         guessed = np.array([gloss.concept is not None and not gloss.listed for gloss in glosses], bool)
         return np.minimum(np.where(guessed, calibrated, probabilities), MOST_CONFIDENT).tolist()
 
@@ -46,9 +49,9 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 GLOSSER = Calibration(
-    gloss=(0.89, 0.34, 0.55, 0.02),
-    meaning=(-0.97, 0.04, 0.27, 0.97, 0.82, 1.07),
-    whole=(0.62, -0.04, 0.19, -1.34, -1.45, -0.06, -0.03, 0.33, 0.38, 0.38),
+    gloss=(0.9, 0.35, 0.54, 0.01),
+    meaning=(-1.2, 0.02, 0.31, 1.12, 0.81, 0.89),
+    whole=(0.54, -0.13, 0.16, -1.33, -1.03, -0.11, -0.01, 0.31, 0.03, 0.73),
 )
 # For an aligner that labels phones, and whose words are runs of one label. It is fitted on `smt`.
 LABELS = Calibration(

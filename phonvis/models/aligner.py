@@ -115,6 +115,7 @@ class WordAligner(EMAligner):
         if any(row.concepts for row in rows.inputs) or rows.schema.known:
             cuts = map(_kept_ends, rows.inputs, self._align_in_parts(rows))
             sentences = list(map(_sentence, rows.inputs, cuts))
+            sentences += [example for row in rows.inputs for example in _examples(row)]
         self.glossing.glosser = glosser = Glosser.fit(sentences, listed_concepts(rows.schema.known))
         if language := glosser.lemmatise.language:
             log.info(f"The concepts are read as words of the language '{language}', and grouped by lemma.")
@@ -159,6 +160,15 @@ def _sentence(row: Input, ends: Sequence[int]) -> Sentence:
     return Sentence(cut(row.phones, ends), row.translation or row.concepts or (), bool(row.translation))
 
 
+def _examples(row: Input) -> list[Sentence]:
+    """Each corrected word with its gloss, as one more piece of evidence for the word's other occurrences."""
+    return [
+        Sentence([row.phones[start:end]], [text if text in (row.concepts or ()) else text.lower()], False)
+        for start, end, text in row.corrections
+        if text and text != NULL
+    ]
+
+
 def _glosses_by_labels(row: Input, alignment: Alignment, ends: Sequence[int]) -> list[Gloss]:
     names, own_words = (None, *(row.concepts or ())), set(spans(alignment.word_ends))
     glosses = []
@@ -168,7 +178,7 @@ def _glosses_by_labels(row: Input, alignment: Alignment, ends: Sequence[int]) ->
             column = int(probabilities.argmax())
         else:
             column = int(alignment.labels[start]) if alignment.naming[start] else 0
-        glosses.append(Gloss(names[column], float(probabilities[column])))
+        glosses.append(Gloss(names[column], float(probabilities[column]) if row.concepts else 0.0))
     return glosses
 
 

@@ -193,6 +193,9 @@ class Trained:
             transcriber.read_words(utterances)
         if silent := [u.origin for u in utterances if not u.phones]:
             raise UserError(f"{silent[0]} has no phones. Leave it out.")
+        if self.saved.metadata.data["boundaries"] == "given":
+            for utterance in utterances:
+                utterance.input.word_ends = utterance.reference.word_ends
         check_symbols(self.schema, utterances)
         return Subset(utterances, self.schema)
 

@@ -16,11 +16,14 @@ from phonvis.em.glossing.stems import BASE_COUNT, by_relatives
 ITERATIONS_WITHOUT_ORDER = 2
 LEAST_JUMP = 0.03  # Of the likeliest jump's weight, so that an unusual order cannot outweigh known words.
 FAINTEST_LINK = 1e-3  # Fainter ones are dropped.
+LEAST_LEAD = 0.05  # Of its own probability: by how much a word's concept must lead the next.
 LEAST_UNLINKED_RATE = 0.02
 ALIKE_FROM = 6  # The level of likeness that is favoured at first, before the corpus says how much each is.
 ALIKE_FACTOR = 10.0
 Listed = Mapping[Form, Collection[str]]  # The concepts that the user gave to forms.
-Guess = tuple[str | None, float]  # A word's likeliest concept, if its sentence has any, and its probability.
+Guess = tuple[
+    str | None, float
+]  # A word's likeliest concept, unless there is none or a tie, and its probability.
 
 
 def _no_ids() -> np.ndarray:
@@ -87,7 +90,7 @@ class Glosser:
             by_chance = meetings * forms.fertility[text.pair_forms] * lemmas.fertility[text.pair_lemmas]
             expected = np.bincount(text.likeness, by_chance, LIKENESS_LEVELS)
             found = np.bincount(text.likeness[pairs], glosser.weights, LIKENESS_LEVELS)
-            glosser.likeness = (found + 1) / (expected * found.sum() / expected.sum() + 1)
+            glosser.likeness = (found + _first_likeness()) / (expected * found.sum() / expected.sum() + 1)
         return glosser
 
     def guess(self, sentences: Sequence[Sentence], listed: Listed) -> list[list[Guess]]:
@@ -106,10 +109,14 @@ class Glosser:
         pairs = np.searchsorted(text.codes, self.codes)
         probabilities, _ = link(text.cells, *self._evidence(text, pairs), False)
         names = np.array([s.concepts.index(concept) for s in sentences for concept in s.concepts], np.int64)
-        places, chances = best_concepts(text.cells, probabilities, names)
-        found = zip(places.tolist(), chances.tolist(), strict=True)
+        places, chances, leads = best_concepts(text.cells, probabilities, names)
+        tied = (chances > FAINTEST_LINK) & (leads <= LEAST_LEAD * chances)
+        found = zip(places.tolist(), chances.tolist(), tied.tolist(), strict=True)
         return [
-            [(s.concepts[place] if s.concepts else None, p) for place, p in islice(found, len(s.words))]
+            [
+                (s.concepts[place] if s.concepts and not tie else None, p)
+                for place, p, tie in islice(found, len(s.words))
+            ]
             for s in sentences
         ]
 

@@ -128,12 +128,13 @@ def _ratios(
 @njit(cache=True)
 def best_concepts(
     cells: Cells, probabilities: np.ndarray, names: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's likeliest concept, as a place in its sentence, and its probability.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each word's likeliest concept, as a place in its sentence, its probability and its lead.
 
     Concepts of one sentence with equal `names`, which are places too, pool their probabilities.
     """
     places, chances = np.zeros(len(cells.forms), np.int64), np.zeros(len(cells.forms))
+    leads = np.zeros(len(cells.forms))
     for sentence in range(len(cells.ordered)):
         own = names[cells.concept_offsets[sentence] : cells.concept_offsets[sentence + 1]]
         cell = cells.offsets[sentence]
@@ -144,4 +145,6 @@ def best_concepts(
                 cell += 1
             places[word] = pooled.argmax()
             chances[word] = min(pooled.max(), 1.0)
-    return places, chances
+            pooled[places[word]] = 0
+            leads[word] = chances[word] - pooled.max()
+    return places, chances, leads

@@ -31,6 +31,8 @@ def gloss(glosser: Glosser, sentences: Sequence[Sentence], known: Sequence[Known
 
 def _guessed(guess: Guess) -> Gloss:
     concept, probability = guess
+    if concept is None:
+        return Gloss(None, 0.0)  # Nothing is known, not even that it has no concept.
     return Gloss(concept, probability) if probability > FAINTEST_LINK else Gloss(None, 1 - probability)
 
 
@@ -48,7 +50,7 @@ def _kept(guess: Guess, word: KnownWord, attested: bool, glosser: Glosser) -> Gl
     rejected = any(glosser.lemmatise(other) == lemma for other in word.rejected)
     if not word.glosses:
         return Gloss(None, 1.0, listed=True) if rejected else _guessed(guess)
-    if attested and not rejected and probability >= OTHER_SENSE_FROM:
+    if concept and attested and not rejected and probability >= OTHER_SENSE_FROM:
         return Gloss(concept, probability)
     text = word.glosses[0].text
     return Gloss(None if text == NULL else text, 1.0, listed=True)
