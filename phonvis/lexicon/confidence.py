@@ -49,9 +49,9 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 GLOSSER = Calibration(
-    gloss=(0.9, 0.35, 0.54, 0.01),
-    meaning=(-1.2, 0.02, 0.31, 1.12, 0.81, 0.89),
-    whole=(0.54, -0.13, 0.16, -1.33, -1.03, -0.11, -0.01, 0.31, 0.03, 0.73),
+    gloss=(0.86, 0.37, 0.59, -0.01),
+    meaning=(-1.09, 0.02, 0.3, 1.09, 0.81, 1.08),
+    whole=(0.69, -0.16, 0.13, -1.28, -1.03, 0.04, 0.04, 0.35, 0.25, 0.54),
 )
 # For an aligner that labels phones, and whose words are runs of one label. It is fitted on `smt`.
 LABELS = Calibration(
