@@ -47,7 +47,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(cli, model):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
-def test_a_stopped_runhas_epochs_left_under_its_wandb_id(cli, stop):
+def test_a_stopped_run_goes_on_under_its_wandb_id(cli, stop):
     arguments = [
         sys.executable,
         ROOT / "train.py",
@@ -156,7 +156,7 @@ def in_a_new_process(words, first, **variables):
     )
 
 
-def test_an_unreachable_wandb_gets_one_line_and_traininghas_epochs_left(unreachable):
+def test_an_unreachable_wandb_gets_one_line_and_training_goes_on(unreachable):
     done = in_a_new_process(
         [*command(), "output_dir=run"],
         "import phonvis.tasks.wandb_logger as t; t.CONNECT_SECONDS = 1",

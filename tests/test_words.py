@@ -176,3 +176,14 @@ def test_degenerate_corpora_give_probabilities(rows):
     for phones, words in zip(asked, fit(arrays(*rows)).words(asked), strict=True):
         assert words.ends[-1] == len(phones)
         assert ((words.cuts >= 0) & (words.cuts <= 1)).all()
+
+
+def test_a_known_word_that_is_often_found_is_not_cut_out_of_a_longer_one():
+    """The word 1 2 stands alone 200 times, and once ends 0 1 2. The word 3 4 only ends 0 3 4."""
+    rows = [[1, 2]] * 200 + [[0, 1, 2], [0, 3, 4]]
+    is_edge = np.isin(np.arange(407), np.cumsum([0, *map(len, rows)]))
+    cuts = np.where(is_edge, 1, 0.05)
+    cuts[[401, 404]] = 0.3
+    listed = Occurrences.find([np.array([1, 2]), np.array([3, 4])], np.concatenate(rows), is_edge)
+    favoured = listed.favour_rare(cuts, 2.0)
+    assert favoured[401] < 0.32 and favoured[404] > 0.55

@@ -10,6 +10,8 @@ from numba import njit
 KEY_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 # A longer word is no less likely to occur by chance than one of this length.
 SURE_LENGTH = 8
+# A word that has been found this often gets half of the bonus's exponent.
+HALF_BONUS_COUNT = 5
 # No gap is taken to be surer than this, so that a listed word can overrule it.
 MIN_PROBABILITY = 1e-3
 
@@ -42,6 +44,18 @@ class Occurrences(NamedTuple):
         """The cuts after each occurrence's odds of being a word are multiplied by `bonus` for each phone."""
         factors = bonus ** np.minimum(self.ends - self.starts, SURE_LENGTH)
         return _favour(cuts.copy(), self.starts, self.ends, factors)
+
+    def favour_rare(self, cuts: np.ndarray, bonus: float) -> np.ndarray:
+        """The same, with a bonus that fades for a word that `cuts` already has often.
+
+        The list then says nothing new. Round after round, the bonus would cut such a word out of longer ones.
+        """
+        types = np.unique(self.words, return_inverse=True)[1]
+        found = np.bincount(types, _word_probabilities(cuts, self.starts, self.ends))[types]
+        phones = np.minimum(self.ends - self.starts, SURE_LENGTH)
+        return _favour(
+            cuts.copy(), self.starts, self.ends, bonus ** (phones / (1 + found / HALF_BONUS_COUNT))
+        )
 
     def keep_whole(self, cuts: np.ndarray, is_cut: np.ndarray, fixed: np.ndarray) -> np.ndarray:
         """`is_cut`, changed so that each listed word is whole at least at its likeliest occurrence.

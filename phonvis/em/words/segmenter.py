@@ -125,7 +125,7 @@ def _search(
         evidence = Evidence(text, list(pool.map(partial(fit_draft, text), DRAFTS)))
     guess = evidence.first_guess()
     for network in load_networks():
-        guess = listed.favour(network.revise(evidence, guess), bonus)
+        guess = listed.favour_rare(network.revise(evidence, guess), bonus)
     if is_given[text.inner].any():
         return _correct(evidence, guess, is_given[text.inner], given_cuts[text.inner])
     return guess
