@@ -12,7 +12,7 @@ from phonvis.data.delimited import write_cells
 from phonvis.data.segments import join, parse, spans
 
 # Morfessor's one setting, the weight of the corpus against the lexicon. Higher values give longer words.
-CORPUS_WEIGHTS = (0.5, 1.0, 2.0)
+CORPUS_WEIGHTS = (0.1, 0.25, 0.5)
 ACUTE = "\u0301"
 
 Ends = Sequence[int]
