@@ -50,7 +50,13 @@ def test_plateau_halves_the_rate_after_each_epoch_that_gains_nothing(fit_on, key
     settings = toy(
         callbacks="none", scheduler="plateau", model__lr=1.0, trainer__max_epochs=24, data__fit_on=fit_on
     )
-    phonvis.train("run", "word_sum", "table", settings | {"data.batch_size": 500, "model.loss": "infonce"}, [seen := Rates()])
+    phonvis.train(
+        "run",
+        "word_sum",
+        "table",
+        settings | {"data.batch_size": 500, "model.loss": "infonce"},
+        [seen := Rates()],
+    )
     losses = [row[key] for row in read_history(Path("run/metrics.csv")) if key in row]
     failures = [loss >= min(losses[:epoch], default=math.inf) for epoch, loss in enumerate(losses)]
     assert any(failures[:-1]) and seen.rates == [1 / 2 ** sum(failures[:epoch]) for epoch in range(24)]

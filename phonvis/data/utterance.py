@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from phonvis.data.known import Correction
 from phonvis.data.segments import Words, cut, join, spell
+from phonvis.data.timing import Timing
 
 NULL = "NULL"  # The label of phones that belong to no concept.
 
@@ -21,6 +23,10 @@ class Source:
     concepts: Sequence[str] | None = None  # Labels, in an order that means nothing.
     image: str | None = None
     columns: Mapping[str, str] | None = None  # A table's row as it was read.
+    audio: Path | None = None  # A recording.
+    start: float | None = None  # Seconds in it. By default, all of it.
+    end: float | None = None
+    speaker: str | None = None
 
 
 @dataclass(slots=True)
@@ -50,6 +56,7 @@ class Reference:
     word_ends: tuple[int, ...] | None = None  # None where the boundaries are unknown.
     gold: tuple[str, ...] | None = None  # A concept or NULL for each phone.
     phrases: tuple[tuple[str, str], ...] | None = None  # (text, label): gold before there are phones.
+    timing: Timing | None = None  # Known only for synthetic speech.
 
     def words(self) -> list[tuple[str, ...]]:
         return cut(self.phones, self.word_ends or (len(self.phones),))

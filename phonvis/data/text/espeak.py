@@ -44,6 +44,11 @@ def espeak_version() -> str:
     return ".".join(map(str, _library().version()))
 
 
+def voice_file(voice: str) -> str:
+    """The name by which the library itself knows a voice: `gmw/en` for `en-gb`."""
+    return _backend(voice)._espeak.voice.identifier
+
+
 def speak(texts: Sequence[str], voice: str) -> Iterator[Words]:
     """Each normalised text's words as phones, without stress. Words are eSpeak's own: it fuses "of a"."""
 
