@@ -8,7 +8,7 @@ from phonvis.nested import section_of
 
 _OF_COMMANDS = ("checkpoint", "output_dir", "resume", "init", "similarity")
 _OF_PREDICT = ("input", "output", "gallery", "soft", "pharaoh", "words")
-_OF_DATA = ("path", "images", "features", "inventory", "known", "wordnet", "lists")
+_OF_DATA = ("path", "images", "features", "inventory", "known", "wordnet", "lists", "audio", "recognizer")
 PATH_KEYS = (*_OF_COMMANDS, *_OF_PREDICT, *(f"data.{key}" for key in _OF_DATA))
 
 
@@ -24,3 +24,6 @@ def make_absolute(config: dict[str, Any], further_keys: Iterable[str] = ()) -> N
             section[name] = str(absolute(section[name]))
         elif isinstance(section.get(name), list):
             section[name] = [str(absolute(str(path))) for path in section[name]]
+    section, name = section_of(config, "data.speech_encoder")  # A folder, or else a name on the hub.
+    if section.get(name) and absolute(str(section[name])).is_dir():
+        section[name] = str(absolute(str(section[name])))

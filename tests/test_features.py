@@ -91,7 +91,7 @@ def test_extraction_goes_on_after_a_kill_in_the_middle_of_a_write(seen, monkeypa
     files = pictures(4)
     whole = extract(files, BACKBONE)[list(files)]
     (index,) = Path("cache").glob("features/*/index.txt")
-    index.write_bytes(index.read_bytes()[: 2 * module.Store.LINE + 9])
+    index.write_bytes(b"".join(index.read_bytes().splitlines(keepends=True)[:3])[:-20])
     assert torch.equal(extract(files, BACKBONE)[list(files)], whole)
     assert seen == [2, 2, 2]
 

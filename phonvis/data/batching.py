@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
@@ -23,13 +24,13 @@ class Batch:
     images: Tensor  # Equal for captions of one image.
     features: Tensor  # batch × feature size, or batch × 0 for a model that needs none.
 
-    def take(self, rows: Tensor) -> "Batch":
-        part = Batch(**{name: tensor[rows] for name, tensor in vars(self).items()})
+    def take(self, rows: Tensor) -> Self:
+        part = type(self)(**{name: tensor[rows] for name, tensor in vars(self).items()})
         part.tokens = part.tokens[:, : part.lengths.max()]
         return part
 
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(**{name: tensor.to(device) for name, tensor in vars(self).items()})
+    def to(self, device: torch.device) -> Self:
+        return type(self)(**{name: tensor.to(device) for name, tensor in vars(self).items()})
 
 
 def pad(sequences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
@@ -52,8 +53,8 @@ class Rows:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def select(self, indices: Iterable[int]) -> "Rows":
-        return Rows([self.inputs[index] for index in indices], self.schema, self.features)
+    def select(self, indices: Iterable[int]) -> Self:
+        return type(self)([self.inputs[index] for index in indices], self.schema, self.features)
 
     @cached_property
     def tokens(self) -> list[np.ndarray]:

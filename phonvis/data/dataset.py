@@ -21,6 +21,8 @@ from phonvis.data.known import KnownWord
 from phonvis.data.known_tables import Teacher
 from phonvis.data.noise import Noise
 from phonvis.data.schema import Needs, Schema, count_tokens
+from phonvis.data.speech.encoder import DEFAULT_ENCODER, SpeechEncoder
+from phonvis.data.speech.frames import Recordings
 from phonvis.data.subset import Subset
 from phonvis.data.text.transcriber import RULES, Transcriber
 from phonvis.data.utterance import Utterance
@@ -57,6 +59,8 @@ class Dataset:
         noise: Annotated[float, Field(ge=0, le=1)],
         batch_size: PositiveInt | Literal["auto"] | None,
         rules: Annotated[int, Field(ge=1, le=RULES)] = RULES,
+        speech_encoder: str = DEFAULT_ENCODER,
+        speech_layer: PositiveInt | None = None,
         **options: Any,
     ) -> None:
         """`name` is the reader's, which gets the `options`. Runs of format 1 have `rules=1`."""
@@ -70,6 +74,8 @@ class Dataset:
         self.known_files = [known] if isinstance(known, Path) else known or []
         self.known: tuple[KnownWord, ...] = ()
         self.features: ImageFeatures | None = None
+        self.speech_encoder, self.speech_layer = speech_encoder, speech_layer
+        self.speech: SpeechEncoder | None = None  # Once recordings have been heard.
         self._drawn: list[str] = []
         self._unfitted: set[str] = set()  # The ids of rows that `fraction` keeps from the model.
 
@@ -88,14 +94,17 @@ class Dataset:
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
         splits_need_phones = self.transcriber.rules > 1 and not all(u.source.image for u in corpus.utterances)
-        if splits_need_phones:
+        if needs.unit == "frames":
+            self._hear(needs, device)
+        elif splits_need_phones:
             self.transcriber.transcribe(corpus.utterances)
         self._draw_splits(needs)
         files = self._find_images(needs)
-        if not splits_need_phones:
+        if not splits_need_phones and needs.unit != "frames":
             self.transcriber.transcribe(corpus.utterances)
-        if silent := [u.origin for u in corpus.utterances if not u.phones]:
-            log.warning(f"{len(silent):,} rows have no phones and are left out: {some(silent, 3)}.")
+        if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
+            lacking = "recording" if needs.unit == "frames" else "phones"
+            log.warning(f"{len(silent):,} rows have no {lacking} and are left out: {some(silent, 3)}.")
 
         if files and self.backbone:
             from phonvis.data.images.backbone import Backbone, extract  # timm takes seconds to import.
@@ -138,8 +147,8 @@ class Dataset:
         )
 
     def utterances(self, *names: str) -> list[Utterance]:
-        """Those of these splits that have phones."""
-        return [u for u in self.corpus.utterances if u.split in names and u.input.phones]
+        """Those of these splits that have phones or frames."""
+        return [u for u in self.corpus.utterances if u.split in names and u.input.is_readable]
 
     def fitted_utterances(self) -> list[Utterance]:
         return [u for u in self.utterances(*self.fitted_splits) if u.id not in self._unfitted]
@@ -158,7 +167,11 @@ class Dataset:
         else:
             counts = count_tokens(fitted, needs.unit)
             symbols = sorted(symbol for symbol, count in counts.items() if count >= needs.min_count)
-        if not symbols:
+        if needs.transcripts and not symbols:
+            raise UserError(
+                "This model learns from transcripts, and no train row with audio has text. Add some."
+            )
+        if not symbols and needs.unit != "frames":
             raise UserError(f"No word occurs {needs.min_count} times in training. Lower model.min_count.")
         features = self.features if needs.features else None
         return Schema(
@@ -170,6 +183,7 @@ class Dataset:
             feature_size=features.size if features else 0,
             backbone=features.backbone if features else None,
             known=self.known,
+            speech=self.speech,
         )
 
     def bind(self, schema: Schema) -> None:
@@ -204,6 +218,8 @@ class Dataset:
         if self.known_files:
             taught = ((u.input.ends_corrected and u.input.word_ends, u.input.corrections) for u in utterances)
             parts.append(digest([self.known, digest(taught)]))
+        if self.speech:
+            parts.append(digest([self.speech.key, *(u.input.clip for u in utterances)]))
         return digest(parts)
 
     def _check(self, needs: Needs) -> None:
@@ -229,12 +245,29 @@ class Dataset:
             )
         if needs.unit == "words" and not any(u.source.text or u.reference.word_ends for u in utterances):
             raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
-        if needs.unit == "words" and self.noise:
-            raise UserError("data.noise changes phones, and this model reads words. Leave it out.")
+        if needs.unit != "phones" and self.noise:
+            raise UserError(f"data.noise changes phones, and this model reads {needs.unit}. Leave it out.")
         if self.boundaries == "given" and not needs.takes_boundaries:
             raise UserError("data.boundaries=given: this model has no use for them. Leave it out.")
         if self.known_files and not needs.takes_known:
             raise UserError("data.known: this model has no use for it. Leave it out, or try model=segmental.")
+
+    def _hear(self, needs: Needs, device: str) -> None:
+        """Give the inputs their frames. Text becomes a reference, if there is a language to read it by."""
+        corpus = self.corpus
+        if not any(u.source.audio for u in corpus.utterances):
+            source = self.options.get("path") or f"data={self.reader}"
+            raise UserError(
+                f"This model learns from recordings, and {source} names none. Add an audio column."
+            )
+        if needs.transcripts or self.transcriber.language:
+            self.transcriber.transcribe(corpus.utterances)
+        self.speech = SpeechEncoder.named(self.speech_encoder, self.speech_layer)
+        recordings = Recordings(corpus.utterances, self.speech)
+        recordings.attach_frames(device)
+        corpus.utterances = recordings.utterances
+        for utterance in corpus.utterances:
+            utterance.input.phones = ()
 
     def _teach(self) -> None:
         teacher = Teacher(self.corpus.utterances, self.fitted_utterances(), self.transcriber)
@@ -281,6 +314,9 @@ class Dataset:
         self.transcriber.read_concepts(utterances)
         if needs.unit == "words":
             self.transcriber.read_words(utterances)
+        if needs.transcripts:
+            for utterance in self.fitted_utterances():
+                utterance.input.phones = utterance.reference.phones if utterance.split == "train" else ()
         if self.noise:
             noise = Noise(self.noise, utterances)
             for utterance in utterances:

@@ -8,11 +8,12 @@ from itertools import chain
 from typing import Literal
 
 from phonvis.data.known import KnownWord
+from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Input
 
 PAD, UNK, END, FIRST = 0, 1, 2, 3
-Unit = Literal["phones", "words"]
+Unit = Literal["phones", "words", "frames"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Needs:
     works_alone: bool = False  # Whether an aligner finds words even with no concepts.
     takes_boundaries: bool = False  # Whether it can use those of data.boundaries=given.
     takes_known: bool = False  # Whether it can use data.known.
+    transcripts: bool = False  # Whether a model of frames is given the phones of the train rows that it fits.
 
 
 class Vocabulary:
@@ -52,6 +54,7 @@ class Schema:
     feature_size: int = 0
     backbone: str | None = None
     known: tuple[KnownWord, ...] = ()
+    speech: SpeechEncoder | None = None  # Where its frames come from.
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -67,7 +70,7 @@ class Schema:
 
 
 def tokens_of(row: Input, unit: Unit) -> Sequence[str]:
-    return row.phones if unit == "phones" else row.words or ()
+    return row.words or () if unit == "words" else row.phones
 
 
 def count_tokens(inputs: Iterable[Input], unit: Unit) -> Counter[str]:

@@ -8,6 +8,7 @@ from phonvis.data.batching import Rows
 from phonvis.data.cache import digest
 from phonvis.data.images.features import ImageFeatures
 from phonvis.data.schema import Schema
+from phonvis.data.speech.rows import FrameRows
 from phonvis.data.utterance import Utterance
 
 
@@ -23,7 +24,8 @@ class Subset:
     @cached_property
     def rows(self) -> Rows:
         """The inputs alone, in the same order."""
-        return Rows([u.input for u in self.utterances], self.schema, self.features)
+        kind = FrameRows if self.schema.unit == "frames" else Rows
+        return kind([u.input for u in self.utterances], self.schema, self.features)
 
     def select(self, indices: Iterable[int]) -> "Subset":
         return Subset([self.utterances[index] for index in indices], self.schema, self.features)
@@ -31,7 +33,12 @@ class Subset:
     def identity(self) -> dict[str, Any]:
         """What results by row are saved with, so that those of the same rows can be paired."""
         content = digest(
-            (u.source.image, u.source.text or u.reference.phones, u.reference.gold, u.reference.word_ends)
+            (
+                u.source.image,
+                u.source.text or u.reference.phones or u.input.clip,
+                u.reference.gold,
+                u.reference.word_ends,
+            )
             for u in self.utterances
         )
         numbers: dict[str, int] = {}

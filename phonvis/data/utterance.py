@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from phonvis.data.known import Correction
 from phonvis.data.segments import Words, cut, join, spell
 from phonvis.data.timing import Timing
@@ -41,11 +43,17 @@ class Input:
     concepts: tuple[str, ...] | None = None  # A set, sorted so that its order tells nothing.
     translation: tuple[str, ...] | None = None  # Where the concepts are its words: the same, in its order.
     image: str | None = None
+    clip: str | None = None  # A digest of the recording and of the span that it was heard in.
+    frames: np.ndarray | None = None  # time × width, memory-mapped. Only for a model that reads frames.
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.phones) or self.frames is not None
 
     @property
     def group(self) -> str:
         """What retrieval looks for: the image or, with none, the utterance itself."""
-        return self.image or " ".join(self.phones)
+        return self.image or " ".join(self.phones) or self.clip or ""
 
 
 @dataclass(slots=True)
@@ -101,7 +109,9 @@ class Utterance:
     @property
     def group(self) -> str:
         """Rows of one group are never parted by a split, a fold or a bootstrap sample."""
-        return self.source.image or " ".join(self.reference.phones) or self.source.text or ""
+        source = self.source
+        span = f"{source.audio.name} {source.start}" if source.audio else ""
+        return source.image or " ".join(self.reference.phones) or source.text or span
 
     def set_transcript(self, words: Words, marked: bool = True) -> None:
         """Take the phones of each word as transcript and as input. Unless `marked`, its words are unknown."""

@@ -16,6 +16,7 @@ from phonvis import models
 from phonvis.data.cache import digest
 from phonvis.data.known import KnownWord
 from phonvis.data.schema import Needs, Schema
+from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError
@@ -73,13 +74,14 @@ class Checkpoint:
 
 
 def row_keys(utterances: Iterable[Utterance]) -> Tensor:
-    """A number for each row's image or, with none, for its phones and concepts.
+    """A number for each row's image or, with none, for its clip or else its phones and concepts.
 
     By these a model later knows what it was fitted on, whatever the rows' ids and order.
     """
     key = cache(lambda content: int(digest([content])[:15], 16))
     return torch.tensor(
-        [key(u.source.image or (u.reference.phones, u.input.concepts)) for u in utterances], dtype=torch.int64
+        [key(u.source.image or u.input.clip or (u.reference.phones, u.input.concepts)) for u in utterances],
+        dtype=torch.int64,
     )
 
 
@@ -95,6 +97,8 @@ def load(path: Path) -> Checkpoint:
     fields = {name: value for name, value in content["phonvis"].items() if name != "format"}
     schema = fields["schema"]
     schema["known"] = tuple(map(KnownWord.from_plain, schema["known"]))
+    if schema.get("speech"):
+        schema["speech"] = SpeechEncoder(**schema["speech"])
     fields["schema"] = Schema(**schema | {"transcriber": Transcriber(**schema["transcriber"])})
     metadata = Metadata(**fields)
     with undrawn():

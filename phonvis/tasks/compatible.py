@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from phonvis.data.images.features import ImageFeatures
 from phonvis.data.schema import Schema, Vocabulary, count_tokens
+from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError, some
 
@@ -26,6 +27,14 @@ def check_features(schema: Schema, features: ImageFeatures | None) -> None:
     if trained != given:
         log.warning(
             f"Training used features from {trained}, and these are from {given}: both must be one network's."
+        )
+
+
+def check_speech(schema: Schema, speech: SpeechEncoder | None) -> None:
+    if schema.speech and speech and schema.speech.key != speech.key:
+        raise UserError(
+            f"The model was trained on frames from {schema.speech}, and {speech} gives others. "
+            "Set data.speech_encoder and data.speech_layer to match."
         )
 
 

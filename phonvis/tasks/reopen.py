@@ -16,12 +16,23 @@ from phonvis.errors import UserError
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
-from phonvis.tasks.compatible import check_features, check_symbols
+from phonvis.tasks.compatible import check_features, check_speech, check_symbols
 
 log = logging.getLogger(__name__)
 
 # Phones, features and concepts mean nothing to a model unless they are made as they were in training.
-INHERITED = ("language", "backbone", "image_size", "concepts", "boundaries", "fit_on", "batch_size", "rules")
+INHERITED = (
+    "language",
+    "backbone",
+    "image_size",
+    "concepts",
+    "boundaries",
+    "fit_on",
+    "batch_size",
+    "rules",
+    "speech_encoder",
+    "speech_layer",
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,7 @@ def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, devi
     if not settings["inventory"] and data.transcriber.language == schema.language:
         data.transcriber = schema.transcriber
     data.load(needs, str(device))
+    check_speech(schema, data.speech)
     data.bind(schema)
     return data
 

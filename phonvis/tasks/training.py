@@ -25,7 +25,7 @@ from phonvis.runs.checkpoint import Checkpoint, Metadata
 from phonvis.runs.checkpointer import Checkpointer
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks import warm_start
-from phonvis.tasks.compatible import check_features
+from phonvis.tasks.compatible import check_features, check_speech
 from phonvis.tasks.prepare import check_model, prepare
 from phonvis.tasks.resume import has_work_left
 from phonvis.tasks.settings import build
@@ -80,6 +80,7 @@ class Training:
             data.bind(self.last.metadata.schema)
         elif self.source:
             check_features(self.source.metadata.schema, data.features)
+            check_speech(self.source.metadata.schema, data.speech)
             data.bind(warm_start.extend_schema(data.schema, self.source))
         self.module = DataModule(data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"])
         if self.last:

@@ -1,7 +1,6 @@
 """Features from a timm backbone, kept image by image so that no finished work is done twice."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -13,9 +12,10 @@ import timm
 import torch
 from PIL import Image
 
-from phonvis.data.cache import cache_folder, digest, file_digests, locked
+from phonvis.data.cache import cache_folder, digest, file_digests
 from phonvis.data.images.features import ImageFeatures
 from phonvis.data.images.pictures import check_sizes, read_picture
+from phonvis.data.store import Store
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
 from phonvis.quiet import quiet
@@ -100,57 +100,22 @@ class Backbone:
         return self.network(pixels.to(next(self.network.parameters()).device)).float().cpu().numpy()
 
 
-class Store:
-    """Rows of float32 in one file, and in another a line for each: the image's digest and the row's width.
-
-    Both only grow. A line is written once its row is on disk, so a kill leaves at worst a spare tail.
-    """
-
-    LINE = 41
-
-    def __init__(self, folder: Path) -> None:
-        self.index, self.values = folder / "index.txt", folder / "rows.float32"
-        text = self.index.read_bytes().decode() if self.index.exists() else ""
-        lines = text[: len(text) - len(text) % self.LINE].splitlines()
-        self.rows = {line.split()[0]: row for row, line in enumerate(lines)}
-        self.width = int(lines[0].split()[1]) if lines else 0
-
-    def append(self, keys: Sequence[str], features: np.ndarray) -> None:
-        self.width = features.shape[1]
-        lines = "".join(f"{key} {self.width:7}\n" for key in keys).encode()
-        for path, size, content in (
-            (self.values, 4 * self.width, features.tobytes()),
-            (self.index, self.LINE, lines),
-        ):
-            with path.open("ab") as file:
-                file.truncate(len(self.rows) * size)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-        self.rows.update({key: len(self.rows) + offset for offset, key in enumerate(keys)})
-
-    def matrix(self) -> np.ndarray:
-        return np.memmap(self.values, np.float32, "r", shape=(len(self.rows), self.width))
-
-
 def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
     """The features of each named image file."""
     keys = dict(zip(paths, file_digests(list(paths.values())), strict=True))
     settings = digest([backbone.name, backbone.size, backbone.weights])
-    folder = cache_folder() / "features" / settings
-    store = Store(folder)
-    if not store.rows.keys() >= set(keys.values()):
-        with locked(store.index):
-            store = Store(folder)
-            _fill(store, {key: paths[name] for name, key in keys.items() if key not in store.rows}, backbone)
-    if corrupt := [str(paths[name]) for name, key in keys.items() if key not in store.rows]:
+    store = Store(cache_folder() / "features" / settings, "float32")
+    files = {key: paths[name] for name, key in keys.items()}
+    store.complete(files, lambda missing: _fill(store, {key: files[key] for key in missing}, backbone))
+    if corrupt := [str(paths[name]) for name, key in keys.items() if key not in store]:
         raise UserError(
             f"Cannot read these images: {', '.join(corrupt)}. Replace or delete them; "
             "the features of all the others are kept."
         )
-    rows = {name: store.rows[key] for name, key in keys.items()}
+    matrix = store.values().reshape(len(store.places), -1)
+    rows = {name: store.places[key].start // matrix.shape[1] for name, key in keys.items()}
     label = backbone.name + (f" at {backbone.size} pixels" if backbone.size else "")
-    return ImageFeatures(store.matrix(), rows, digest([settings, *keys.values()]), label)
+    return ImageFeatures(matrix, rows, digest([settings, *keys.values()]), label)
 
 
 def _fill(store: Store, missing: Mapping[str, Path], backbone: Backbone) -> None:
@@ -166,5 +131,5 @@ def _fill(store: Store, missing: Mapping[str, Path], backbone: Backbone) -> None
             batch = keys[start : start + BATCH]
             pictures = zip(batch, pool.map(backbone.read, [missing[key] for key in batch]), strict=True)
             if good := {key: picture for key, picture in pictures if picture is not None}:
-                store.append(list(good), backbone(list(good.values())))
+                store.append(dict(zip(good, backbone(list(good.values())), strict=True)))
             advance(len(batch))

@@ -5,21 +5,25 @@ from pathlib import Path
 
 from phonvis.data.corpus import SPLITS, Corpus
 from phonvis.data.delimited import Layout, Row, read_rows
+from phonvis.data.speech.spans import add_spans
 from phonvis.data.utterance import Reference, Source, Utterance
 from phonvis.errors import UserError, some
 
 log = logging.getLogger(__name__)
 
 COLUMNS = ("id", "image", "text", "phones", "concepts", "translation", "gold", "split")
-LAYOUT = Layout(dict.fromkeys(COLUMNS, ()), required=[["text", "phones"]])
+SPEECH_COLUMNS = ("audio", "start", "end", "speaker")
+LAYOUT = Layout(dict.fromkeys(COLUMNS + SPEECH_COLUMNS, ()), required=[["text", "phones", "audio"]])
 SPLIT_NAMES = {"training": "train", "dev": "val", "valid": "val", "validation": "val", "testing": "test"}
 
 
 def read(*, path: Path) -> Corpus:
     rows = list(read_rows(path, LAYOUT))
-    if unknown := list(dict.fromkeys(name for row in rows for name in row.cells if name not in COLUMNS)):
-        log.info(f"{path}: columns kept but not used: {some(unknown, 20)}. Used: {', '.join(COLUMNS)}.")
+    used = COLUMNS + SPEECH_COLUMNS if rows and "audio" in rows[0].cells else COLUMNS
+    if unknown := list(dict.fromkeys(name for row in rows for name in row.cells if name not in used)):
+        log.info(f"{path}: columns kept but not used: {some(unknown, 20)}. Used: {', '.join(used)}.")
     utterances = [_utterance(row, number) for number, row in enumerate(rows, 1)]
+    add_spans(utterances, path.parent)
     first: dict[str, Utterance] = {}
     for u in utterances:
         if (other := first.setdefault(u.id, u)) is not u:
