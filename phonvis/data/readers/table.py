@@ -15,6 +15,8 @@ COLUMNS = ("id", "image", "text", "phones", "concepts", "translation", "gold", "
 SPEECH_COLUMNS = ("audio", "start", "end", "speaker")
 LAYOUT = Layout(dict.fromkeys(COLUMNS + SPEECH_COLUMNS, ()), required=[["text", "phones", "audio"]])
 SPLIT_NAMES = {"training": "train", "dev": "val", "valid": "val", "validation": "val", "testing": "test"}
+# What a spreadsheet leaves of a cell that it took for a formula, such as "-ni" or "=ku".
+SPREADSHEET_ERRORS = {"#NAME?", "#REF!", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 
 
 def read(*, path: Path) -> Corpus:
@@ -33,6 +35,9 @@ def read(*, path: Path) -> Corpus:
 
 def _utterance(row: Row, number: int) -> Utterance:
     origin, cells = row
+    for name in ("text", "phones", "concepts", "translation"):
+        if cells.get(name) in SPREADSHEET_ERRORS:
+            raise UserError(f"{origin}: {name} is a spreadsheet's error, {cells[name]}. Type it as text.")
     split = cells.get("split", "train").lower()
     split = SPLIT_NAMES.get(split, split)
     if split not in SPLITS:
