@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from phonvis.errors import UserError
+from phonvis.startup import import_torchmetrics
 
 if TYPE_CHECKING:
     from phonvis.tasks.api import evaluate, probe, resume, train
@@ -18,6 +19,7 @@ __all__ = ["Aligned", "Match", "Trained", "UserError", "evaluate", "load", "prob
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'phonvis' has no attribute '{name}'")
+    import_torchmetrics()
     module = "api" if name in ("evaluate", "probe", "resume", "train") else "trained"
     return getattr(import_module(f"phonvis.tasks.{module}"), name)
 

@@ -26,6 +26,7 @@ from phonvis.paths import absolute
 from phonvis.progress import console as screen
 from phonvis.quiet import quiet
 from phonvis.runs.folder import RunFolder
+from phonvis.startup import import_torchmetrics
 from phonvis.tasks.settings import compose_config, explain, literal
 
 GROUPS = ("model", "data", "experiment")
@@ -99,6 +100,7 @@ def _run_job(command: str, config: DictConfig) -> float | None:
     if in_sweep:
         config.output_dir = literal(hydra_config.runtime.output_dir)
     with uncollected():
+        import_torchmetrics()
         module, jobs = import_module(f"phonvis.cli.{command}"), import_module("phonvis.tasks.job")
     console.set_up()
     job = jobs.make_job(command, config, [word.partition("=")[0] for word in overrides])
