@@ -10,7 +10,7 @@ import pytest
 import soundfile
 import soxr
 import torch
-from corpora import load, write_table
+from corpora import load, toy_rows, write_table
 
 from phonvis.data.schema import Needs
 from phonvis.data.speech import audio, network
@@ -223,6 +223,10 @@ def test_the_frame_encoder_gives_a_clip_the_same_states_in_any_batch(stride):
 
 
 def test_a_user_with_no_audio_imports_no_speech_library():
-    code = "import sys, phonvis.cli.train, phonvis.cli.predict; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "torch" in modules.split() and not {"transformers", "soundfile", "soxr", "av"} & {*modules.split()}
+    command = ["train", "model=smt", "data=table", f"data.path={write_table(toy_rows(20))}", "logger=none"]
+    code = (
+        f"import sys; from phonvis.cli.main import main; status = main({command}); "
+        "print(status, {'transformers', 'soundfile', 'soxr', 'av'} & set(sys.modules))"
+    )
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert printed.endswith("0 set()\n")

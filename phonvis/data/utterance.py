@@ -110,8 +110,8 @@ class Utterance:
     def group(self) -> str:
         """Rows of one group are never parted by a split, a fold or a bootstrap sample."""
         source = self.source
-        span = f"{source.audio.name} {source.start}" if source.audio else ""
-        return source.image or " ".join(self.reference.phones) or source.text or span
+        heard = (source.translation or f"{source.audio.name} {source.start}") if source.audio else ""
+        return source.image or " ".join(self.reference.phones) or source.text or heard
 
     def set_transcript(self, words: Words, marked: bool = True) -> None:
         """Take the phones of each word as transcript and as input. Unless `marked`, its words are unknown."""
