@@ -9,6 +9,7 @@ from typing import Any, Literal
 from phonvis.data.corpus import Corpus
 from phonvis.data.delimited import read_text
 from phonvis.data.readers.download import Download
+from phonvis.data.readers.spoken_captions import add_recordings
 from phonvis.data.splits import hold_out, shuffled_groups
 from phonvis.data.utterance import Source, Utterance
 from phonvis.errors import UserError
@@ -18,7 +19,7 @@ HELD_OUT = 5000
 KEPT = {"images", "annotations", "categories", "id", "file_name", "image_id", "category_id", "name"}
 
 
-def read(*, path: Path, year: Literal[2014, 2017] | None) -> Corpus:
+def read(*, path: Path, year: Literal[2014, 2017] | None, audio: Path | None = None) -> Corpus:
     """With both years at hand and no `year`, it is 2014, which Gelderloos and Chrupała used."""
     download = Download(path)
     if year is None:
@@ -40,6 +41,8 @@ def read(*, path: Path, year: Literal[2014, 2017] | None) -> Corpus:
         if utterance.group in splits:
             utterance.split = splits[utterance.group]
             corpus.utterances.append(utterance)
+    if audio:
+        add_recordings(corpus, audio)
 
     def add_concepts() -> None:
         first, second = (_read_concepts(download.require(f"instances_{part}.json")) for part in parts)

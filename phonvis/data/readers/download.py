@@ -49,7 +49,7 @@ class Download:
 def _list(folder: Path) -> list[Path]:
     if not os.access(folder, os.R_OK | os.X_OK):
         return []
-    skipped = (".jpg", ".xml", "__MACOSX")  # Corpora hold these by the hundred thousand.
+    skipped = (".jpg", ".xml", ".wav", "__MACOSX")  # Corpora hold these by the hundred thousand.
     with os.scandir(folder) as entries:
         return sorted(Path(e.path) for e in entries if not e.name.endswith(skipped) and e.name[0] != ".")
 

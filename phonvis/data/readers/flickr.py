@@ -28,8 +28,11 @@ FLICKR30K_IMAGES = ("flickr30k-images", "flickr30k_images", "Images")
 FLICKR30K_LISTS = {"train": "train.txt", "val": "val.txt", "test": "test.txt"}
 
 
-def read_captions(path: Path) -> list[Utterance]:
-    """Either `image#0 <tab> caption` with no header, or one of Kaggle's tables."""
+def read_captions(path: Path, own_numbers: bool = False) -> list[Utterance]:
+    """Either `image#0 <tab> caption` with no header, or one of Kaggle's tables.
+
+    An id counts the image's captions in the file's order or, with `own_numbers`, as the file numbers them.
+    """
     seen: Counter[str] = Counter()
     numbered: dict[tuple[str, str], str] = {}
     utterances = []
@@ -41,7 +44,8 @@ def read_captions(path: Path) -> list[Utterance]:
         numbered[image, number] = origin
         # One row of Kaggle's results.csv lacks the separator between the number and the caption.
         text = cells["caption"] or re.sub(r"^\d+\s*", "", cells.get("number", ""))
-        utterances.append(Utterance(f"{image}#{seen[image]}", Source(origin, text=text, image=image)))
+        place = number if own_numbers and number.isdigit() else seen[image]
+        utterances.append(Utterance(f"{image}#{place}", Source(origin, text=text, image=image)))
         seen[image] += 1
     return utterances
 

@@ -10,6 +10,7 @@ from phonvis.data.corpus import Corpus
 from phonvis.data.delimited import read_text
 from phonvis.data.readers import flickr
 from phonvis.data.readers.download import Download
+from phonvis.data.readers.spoken_captions import add_recordings
 from phonvis.data.utterance import Source, Utterance
 from phonvis.errors import UserError, some
 
@@ -34,7 +35,13 @@ class Content(BaseModel):
     images: list[Picture]
 
 
-def read(*, path: Path, dataset: Literal["coco", "flickr8k", "flickr30k"] | None, restval: bool) -> Corpus:
+def read(
+    *,
+    path: Path,
+    dataset: Literal["coco", "flickr8k", "flickr30k"] | None,
+    restval: bool,
+    audio: Path | None = None,
+) -> Corpus:
     """Images go by their file names, as in the corpora's own readers. The file's numeric ids are not used."""
     download = Download(path, or_file=True)
     file = download.given or _choose_file(download, dataset)
@@ -52,6 +59,8 @@ def read(*, path: Path, dataset: Literal["coco", "flickr8k", "flickr30k"] | None
         corpus.notes.append(f"The {spare:,} restval images are {'in train' if restval else 'left out'}.")
     if bare := [picture.filename for picture in pictures if not picture.sentences]:
         corpus.notes.append(f"{len(bare):,} images have no sentences: {some(bare)}.")
+    if audio:
+        add_recordings(corpus, audio)
     return corpus
 
 
