@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import soundfile
+from corpora import load, write_table
 
 from phonvis.data.corpus import Corpus
+from phonvis.data.schema import Needs
 from phonvis.data.speech import synthesis
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.timing import Timing
@@ -87,7 +89,7 @@ def test_a_text_with_nothing_to_say_gets_no_clip():
 
 
 def test_letters_cannot_be_spoken():
-    with pytest.raises(UserError, match="language=letters cannot be spoken"):
+    with pytest.raises(UserError, match="language=letters is no eSpeak voice"):
         spoken(["mbwa"], "letters")
 
 
@@ -95,3 +97,16 @@ def test_a_time_in_a_pause_has_no_phone():
     timing = Timing(("a", "b", "c"), (2, 3), np.array([[0.1, 0.2], [0.2, 0.3], [0.5, 0.6]]))
     assert timing.phones_at(np.array([0.05, 0.1, 0.25, 0.4, 0.55, 0.6])).tolist() == [-1, 0, 1, -1, 2, -1]
     assert timing.word_seconds().tolist() == [[0.1, 0.3], [0.5, 0.6]]
+
+
+def test_a_model_of_speech_gets_frames_of_a_table_of_text_in_the_voices_of_drawn_splits():
+    path = write_table([{"text": f"{number} stars"} for number in range(8)])
+    needs = Needs(unit="frames", splits=("val", "test"))
+    data = load(needs=needs, path=path, speech_encoder="openai/whisper-tiny", speech_layer=1)
+    for split, voices in synthesis.VOICES.items():
+        utterances = data.utterances(split)
+        assert utterances
+        for u in utterances:
+            assert u.source.speaker.removeprefix("espeak+") in voices
+            assert len(u.input.frames) == len(samples(u)) // 320
+            assert not u.input.phones

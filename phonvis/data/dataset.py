@@ -21,6 +21,7 @@ from phonvis.data.known import KnownWord
 from phonvis.data.known_tables import Teacher
 from phonvis.data.noise import Noise
 from phonvis.data.schema import Needs, Schema, count_tokens
+from phonvis.data.speech import SPEAKING_RATES
 from phonvis.data.speech.encoder import DEFAULT_ENCODER, SpeechEncoder
 from phonvis.data.speech.frames import Recordings
 from phonvis.data.subset import Subset
@@ -32,6 +33,7 @@ from phonvis.memory import uncollected
 log = logging.getLogger(__name__)
 
 FITTED = {"train": SPLITS[:1], "train_val": SPLITS[:2], "all": SPLITS}
+WordsAMinute = Annotated[int, Field(ge=80, le=440)]  # Past these, eSpeak gives no true times.
 
 
 class Dataset:
@@ -61,6 +63,7 @@ class Dataset:
         rules: Annotated[int, Field(ge=1, le=RULES)] = RULES,
         speech_encoder: str = DEFAULT_ENCODER,
         speech_layer: PositiveInt | None = None,
+        speaking_rates: Annotated[Sequence[WordsAMinute], Field(min_length=1)] = SPEAKING_RATES,
         **options: Any,
     ) -> None:
         """`name` is the reader's, which gets the `options`. Runs of format 1 have `rules=1`."""
@@ -75,6 +78,7 @@ class Dataset:
         self.known: tuple[KnownWord, ...] = ()
         self.features: ImageFeatures | None = None
         self.speech_encoder, self.speech_layer = speech_encoder, speech_layer
+        self.speaking_rates = speaking_rates
         self.speech: SpeechEncoder | None = None  # Once recordings have been heard.
         self._drawn: list[str] = []
         self._unfitted: set[str] = set()  # The ids of rows that `fraction` keeps from the model.
@@ -94,13 +98,19 @@ class Dataset:
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
         splits_need_phones = self.transcriber.rules > 1 and not all(u.source.image for u in corpus.utterances)
-        if needs.unit == "frames":
+        synthetic = needs.unit == "frames" and not any(u.source.audio for u in corpus.utterances)
+        if needs.unit == "frames" and not synthetic:
             self._hear(needs, device)
         elif splits_need_phones:
             self.transcriber.transcribe(corpus.utterances)
         self._draw_splits(needs)
         files = self._find_images(needs)
-        if not splits_need_phones and needs.unit != "frames":
+        if synthetic:  # Only now, since each split has its own voices.
+            from phonvis.data.speech.synthesis import synthesise  # It imports the libraries for sound.
+
+            synthesise(corpus, self.transcriber.language, self.speaking_rates)
+            self._hear(needs, device)
+        elif not splits_need_phones and needs.unit != "frames":
             self.transcriber.transcribe(corpus.utterances)
         if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
             lacking = "recording" if needs.unit == "frames" else "phones"
@@ -255,11 +265,6 @@ class Dataset:
     def _hear(self, needs: Needs, device: str) -> None:
         """Give the inputs their frames. Text becomes a reference, if there is a language to read it by."""
         corpus = self.corpus
-        if not any(u.source.audio for u in corpus.utterances):
-            source = self.options.get("path") or f"data={self.reader}"
-            raise UserError(
-                f"This model learns from recordings, and {source} names none. Add an audio column."
-            )
         if needs.transcripts or self.transcriber.language:
             self.transcriber.transcribe(corpus.utterances)
         self.speech = SpeechEncoder.named(self.speech_encoder, self.speech_layer)

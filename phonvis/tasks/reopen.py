@@ -33,6 +33,7 @@ INHERITED = (
     "rules",
     "speech_encoder",
     "speech_layer",
+    "speaking_rates",
 )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import soxr
 
 from phonvis.data.cache import cached, digest
 from phonvis.data.corpus import Corpus
+from phonvis.data.speech import SAMPLE_RATE
 from phonvis.data.speech.synthesiser import Synthesiser
 from phonvis.data.text import spelling
 from phonvis.data.text.espeak import espeak_version, voice_file
@@ -23,7 +24,6 @@ from phonvis.files import replacing
 from phonvis.progress import progress
 
 VERSION = 1  # Raised when the same text, voice and rate come to give other sound or times.
-SAMPLE_RATE = 16_000
 CLIPS_IN_FILE = 500
 SILENCE_SECONDS = 0.1  # Before and after each clip.
 LOUDNESS = 0.8  # Some voices reach full scale, and resampling overshoots.
@@ -46,25 +46,32 @@ class Line(NamedTuple):
 
 def synthesise(corpus: Corpus, language: str | None, rates: Sequence[int]) -> None:
     """Give each row that has text a clip, in one of its split's voices. So draw the splits first."""
-    speak([u for u in corpus.utterances if u.source.text], language, rates)
+    written = [u for u in corpus.utterances if u.source.text]
+    if not written or language in (None, LETTERS, CMUDICT):
+        cause = f"data.language={language} is no eSpeak voice" if written else "it has no text"
+        raise UserError(
+            "This model learns from recordings, and the corpus names none. "
+            f"Nor can they be synthesised: {cause}. Add an audio column, or data.audio=DIR."
+        )
+    speak(written, str(language), rates)
     corpus.notes.append(
         f"The speech is synthetic: eSpeak NG reads the text at {', '.join(map(str, rates))} words a minute, "
         "in other voices for each split. Its figures say little of real speech."
     )
 
 
-def speak(utterances: Sequence[Utterance], language: str | None, rates: Sequence[int]) -> None:
+def speak(
+    utterances: Sequence[Utterance],
+    language: str,
+    rates: Sequence[int],
+    voices: Mapping[str, Sequence[str]] = VOICES,
+) -> None:
     """Set each one's recording, speaker and `reference.timing`. A text with nothing to say gets none."""
-    if language in (None, LETTERS, CMUDICT):
-        raise UserError(
-            f"This model learns from speech, the corpus has no recordings, and data.language={language} "
-            "cannot be spoken. Add an audio column or data.audio, or give data.language an eSpeak voice."
-        )
-    voice = voice_file(str(language))
+    voice = voice_file(language)
     with progress("Synthesising speech", len(utterances)) as advance:
         for first in range(0, len(utterances), CLIPS_IN_FILE):
             some = utterances[first : first + CLIPS_IN_FILE]
-            lines = [_line(utterance, language, rates) for utterance in some]
+            lines = [_line(utterance, language, voices[utterance.split], rates) for utterance in some]
             sound, clips = _recorded(lines, voice)
             for utterance, line, clip in zip(some, lines, clips, strict=True):
                 if clip["phones"]:
@@ -78,9 +85,8 @@ def speak(utterances: Sequence[Utterance], language: str | None, rates: Sequence
             advance(len(some))
 
 
-def _line(utterance: Utterance, language: str | None, rates: Sequence[int]) -> Line:
-    """The voice and the rate follow from the row's id and split alone."""
-    variants = VOICES[utterance.split]
+def _line(utterance: Utterance, language: str, variants: Sequence[str], rates: Sequence[int]) -> Line:
+    """The voice and the rate follow from the row's id alone."""
     rate, variant = divmod(int(digest([utterance.id]), 16), len(variants))
     text = spelling.normalise(utterance.source.text or "", language)
     return Line(text, variants[variant], rates[rate % len(rates)])
