@@ -89,8 +89,8 @@ def test_a_text_with_nothing_to_say_gets_no_clip():
 
 
 def test_letters_cannot_be_spoken():
-    with pytest.raises(UserError, match="language=letters is no eSpeak voice"):
-        spoken(["mbwa"], "letters")
+    with pytest.raises(UserError, match=r"names none.*eSpeak voice"):
+        load(needs=Needs(unit="frames"), path=write_table([{"text": "mbwa"}]), language="letters")
 
 
 def test_a_time_in_a_pause_has_no_phone():
@@ -102,7 +102,9 @@ def test_a_time_in_a_pause_has_no_phone():
 def test_a_model_of_speech_gets_frames_of_a_table_of_text_in_the_voices_of_drawn_splits():
     path = write_table([{"text": f"{number} stars"} for number in range(8)])
     needs = Needs(unit="frames", splits=("val", "test"))
-    data = load(needs=needs, path=path, speech_encoder="openai/whisper-tiny", speech_layer=1)
+    data = load(
+        needs=needs, path=path, language="en-gb", speech_encoder="openai/whisper-tiny", speech_layer=1
+    )
     for split, voices in synthesis.VOICES.items():
         utterances = data.utterances(split)
         assert utterances

@@ -108,7 +108,7 @@ class Dataset:
         if synthetic:  # Only now, since each split has its own voices.
             from phonvis.data.speech.synthesis import synthesise  # It imports the libraries for sound.
 
-            synthesise(corpus, self.transcriber.language, self.speaking_rates)
+            synthesise(corpus, str(self.transcriber.language), self.speaking_rates)
             self._hear(needs, device)
         elif not splits_need_phones and needs.unit != "frames":
             self.transcriber.transcribe(corpus.utterances)
@@ -255,6 +255,12 @@ class Dataset:
             )
         if needs.unit == "words" and not any(u.source.text or u.reference.word_ends for u in utterances):
             raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
+        if needs.unit == "frames" and not any(u.source.audio for u in utterances):
+            if not (any(u.source.text for u in utterances) and self.transcriber.espeak_version):
+                raise UserError(
+                    f"This model learns from recordings, and {source} names none. Add an audio column. "
+                    "For synthetic speech, give it text, and data.language= with an eSpeak voice."
+                )
         if needs.unit != "phones" and self.noise:
             raise UserError(f"data.noise changes phones, and this model reads {needs.unit}. Leave it out.")
         if self.boundaries == "given" and not needs.takes_boundaries:

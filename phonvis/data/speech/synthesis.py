@@ -16,10 +16,8 @@ from phonvis.data.speech import SAMPLE_RATE
 from phonvis.data.speech.synthesiser import Synthesiser
 from phonvis.data.text import spelling
 from phonvis.data.text.espeak import espeak_version, voice_file
-from phonvis.data.text.transcriber import CMUDICT, LETTERS
 from phonvis.data.timing import Timing
 from phonvis.data.utterance import Utterance
-from phonvis.errors import UserError
 from phonvis.files import replacing
 from phonvis.progress import progress
 
@@ -44,16 +42,9 @@ class Line(NamedTuple):
     rate: int  # Words a minute.
 
 
-def synthesise(corpus: Corpus, language: str | None, rates: Sequence[int]) -> None:
+def synthesise(corpus: Corpus, language: str, rates: Sequence[int]) -> None:
     """Give each row that has text a clip, in one of its split's voices. So draw the splits first."""
-    written = [u for u in corpus.utterances if u.source.text]
-    if not written or language in (None, LETTERS, CMUDICT):
-        cause = f"data.language={language} is no eSpeak voice" if written else "it has no text"
-        raise UserError(
-            "This model learns from recordings, and the corpus names none. "
-            f"Nor can they be synthesised: {cause}. Add an audio column, or data.audio=DIR."
-        )
-    speak(written, str(language), rates)
+    speak([u for u in corpus.utterances if u.source.text], language, rates)
     corpus.notes.append(
         f"The speech is synthetic: eSpeak NG reads the text at {', '.join(map(str, rates))} words a minute, "
         "in other voices for each split. Its figures say little of real speech."
