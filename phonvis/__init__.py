@@ -11,9 +11,20 @@ from phonvis.startup import import_torchmetrics
 
 if TYPE_CHECKING:
     from phonvis.tasks.api import evaluate, probe, resume, train
-    from phonvis.tasks.trained import Aligned, Match, Trained, load
+    from phonvis.tasks.trained import Aligned, Match, Timed, Trained, load
 
-__all__ = ["Aligned", "Match", "Trained", "UserError", "evaluate", "load", "probe", "resume", "train"]
+__all__ = [
+    "Aligned",
+    "Match",
+    "Timed",
+    "Trained",
+    "UserError",
+    "evaluate",
+    "load",
+    "probe",
+    "resume",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ image_size: null  # By default, the size that the backbone was trained on.
 speech_encoder: openai/whisper-small  # For recordings: a Hugging Face name or a folder.
 speech_layer: null  # The layer whose frames are read, from 1. By default, the middle one.
 speaking_rates: [175, 200, 225]  # Words a minute, where a model of speech gets a corpus with no recordings.
+recognizer: null  # A run of model=recognizer, which gives a model of phones those of each recording.
 language: en-gb  # An eSpeak voice, or letters.
 inventory: null  # With letters: a file that lists the phones of several letters.
 concepts: annotated  # For aligners. Or imagenet, from the backbone's classifier; or none, to only segment.

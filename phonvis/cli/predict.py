@@ -6,9 +6,10 @@ from pathlib import Path
 from phonvis.data.corpus import SPLITS
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
+from phonvis.models.recognizer import Recognizer
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RUN_FILES
-from phonvis.tasks import predict
+from phonvis.tasks import predict, transcribe
 from phonvis.tasks.job import Job
 from phonvis.tasks.trained import load
 
@@ -39,6 +40,15 @@ def run(job: Job) -> None:
     own = [trained.saved.folder.path.resolve() / name for name in RUN_FILES if trained.saved.folder.started]
     if len(set(files)) < len(files) or {path.resolve() for path in outputs} & {*corpus, *own}:
         raise UserError("An output would overwrite an input, another output or a file of the run. Rename it.")
+    if isinstance(trained.model, Recognizer) and layer is None:
+        if soft or pharaoh or gallery or output.suffix == ".npz":
+            raise UserError("A recogniser writes tables: give output= and words= alone, or add layer=.")
+        data = predict.read_input(trained, source, job.config["data"], aligns=False)
+        transcribe.write_phones(trained.recognizer, data.corpus.utterances, output)
+        if words:
+            transcribe.write_word_times(trained.recognizer, data.corpus.utterances, words)
+        log.info(f"Saved {len(data.subset(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")
+        return
     aligns = isinstance(trained.model, Aligner) and layer is None
     if (words or soft or pharaoh) and not aligns:
         raise UserError("words=, soft= and pharaoh= are for an aligner's alignments. Leave them out.")

@@ -14,6 +14,7 @@ from phonvis.errors import UserError
 from phonvis.report.tables import Table
 from phonvis.tasks.job import Job
 from phonvis.tasks.prepare import prepare
+from phonvis.tasks.recognition import recognizer_for
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def run(job: Job) -> None:
         data = prepare(job.config, device)
     else:
         data = Dataset(**job.config["data"])
-        data.load(Needs(takes_boundaries=True), device)
+        data.load(Needs(takes_boundaries=True), device, recognizer_for(job.config["data"], device))
     utterances = data.utterances(*SPLITS)
     header = ["split", "utterances", "images", "with features", "phones each", "with boundaries", "with gold"]
     console.show([Table("Corpus", header, [_statistics(data, s) for s in SPLITS if data.utterances(s)])])

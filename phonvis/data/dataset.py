@@ -24,6 +24,7 @@ from phonvis.data.schema import Needs, Schema, count_tokens
 from phonvis.data.speech import SPEAKING_RATES
 from phonvis.data.speech.encoder import DEFAULT_ENCODER, SpeechEncoder
 from phonvis.data.speech.frames import Recordings
+from phonvis.data.speech.recognition import Listening, Recognition
 from phonvis.data.subset import Subset
 from phonvis.data.text.transcriber import RULES, Transcriber
 from phonvis.data.utterance import Utterance
@@ -63,6 +64,7 @@ class Dataset:
         rules: Annotated[int, Field(ge=1, le=RULES)] = RULES,
         speech_encoder: str = DEFAULT_ENCODER,
         speech_layer: PositiveInt | None = None,
+        recognizer: Path | None = None,
         speaking_rates: Annotated[Sequence[WordsAMinute], Field(min_length=1)] = SPEAKING_RATES,
         **options: Any,
     ) -> None:
@@ -78,13 +80,15 @@ class Dataset:
         self.known: tuple[KnownWord, ...] = ()
         self.features: ImageFeatures | None = None
         self.speech_encoder, self.speech_layer = speech_encoder, speech_layer
+        self.recognizer = recognizer  # Whoever calls `load` opens it, since data knows no models.
+        self.listening: Listening | None = None
         self.speaking_rates = speaking_rates
         self.speech: SpeechEncoder | None = None  # Once recordings have been heard.
         self._drawn: list[str] = []
         self._unfitted: set[str] = set()  # The ids of rows that `fraction` keeps from the model.
 
     @uncollected()
-    def load(self, needs: Needs, device: str = "cpu") -> None:
+    def load(self, needs: Needs, device: str = "cpu", recognition: Recognition | None = None) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
         self.corpus = corpus = readers.find(self.reader)(**self.options)
         annotated = self.concept_source == "annotated"
@@ -92,14 +96,19 @@ class Dataset:
             corpus.add_concepts()
         if needs.concepts and self.concept_source == "imagenet":
             needs = replace(needs, features=True)
+        if recognition:
+            self._follow(recognition, needs)
         self.transcriber.read_typed(corpus.utterances)
         self._check(needs)
         splits.check_images_apart(corpus.utterances)
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
         splits_need_phones = self.transcriber.rules > 1 and not all(u.source.image for u in corpus.utterances)
-        synthetic = needs.unit == "frames" and not any(u.source.audio for u in corpus.utterances)
-        if needs.unit == "frames" and not synthetic:
+        recorded = any(u.source.audio for u in corpus.utterances)
+        # A table of text alone is read as text, even by a model that can hear.
+        hears = needs.unit == "frames" or bool(recognition and (recorded or self.reader != "table"))
+        synthetic = hears and not recorded
+        if hears and not synthetic:
             self._hear(needs, device)
         elif splits_need_phones:
             self.transcriber.transcribe(corpus.utterances)
@@ -110,11 +119,15 @@ class Dataset:
 
             synthesise(corpus, str(self.transcriber.language), self.speaking_rates)
             self._hear(needs, device)
-        elif not splits_need_phones and needs.unit != "frames":
+        elif not splits_need_phones and not hears:
             self.transcriber.transcribe(corpus.utterances)
+        if recognition:
+            self._recognise(recognition)
         if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
             lacking = "recording" if needs.unit == "frames" else "phones"
             log.warning(f"{len(silent):,} rows have no {lacking} and are left out: {some(silent, 3)}.")
+            if recorded and not hears:
+                log.warning("To use their recordings, train model=recognizer and add data.recognizer=RUN.")
 
         if files and self.backbone:
             from phonvis.data.images.backbone import Backbone, extract  # timm takes seconds to import.
@@ -144,6 +157,9 @@ class Dataset:
                 utterance.split = "train" if own else "test"
             utterance.input.word_ends = None  # No row of it is fitted, so none is given its boundaries.
             utterance.input.ends_corrected, utterance.input.corrections = False, ()
+        if self.listening:  # Nor is any given its transcript.
+            for warning in self.listening.recognise(utterances):
+                log.warning(warning)
         self._subsets.clear()
         if not own:
             log.info("Since it is only scored, all its rows are test rows.")
@@ -230,6 +246,8 @@ class Dataset:
             parts.append(digest([self.known, digest(taught)]))
         if self.speech:
             parts.append(digest([self.speech.key, *(u.input.clip for u in utterances)]))
+        if self.listening:
+            parts.append(self.listening.recognition.key)
         return digest(parts)
 
     def _check(self, needs: Needs) -> None:
@@ -268,6 +286,39 @@ class Dataset:
         if self.known_files and not needs.takes_known:
             raise UserError("data.known: this model has no use for it. Leave it out, or try model=segmental.")
 
+    def _follow(self, recognition: Recognition, needs: Needs) -> None:
+        """Read text and recordings as the recogniser did, or its phones would not be the transcripts'."""
+        if needs.unit != "phones" or self.noise:
+            cause = (
+                "does not go with data.noise" if self.noise else f"is of no use to a model of {needs.unit}"
+            )
+            raise UserError(f"data.recognizer {cause}. Leave it out.")
+        own, theirs = self.transcriber, recognition.transcriber
+        if own.language not in (None, theirs.language) or own.inventory not in ((), theirs.inventory):
+            raise UserError(
+                f"data.recognizer={self.recognizer} learned from data.language={theirs.language}. "
+                "Give this run the same data.language and data.inventory."
+            )
+        self.transcriber, self.speech_layer = theirs, self.speech_layer or recognition.speech.layer
+        if self.speech_encoder == DEFAULT_ENCODER:
+            self.speech_encoder = recognition.speech.name
+        SpeechEncoder.named(self.speech_encoder, self.speech_layer).check_same(recognition.speech)
+
+    def _recognise(self, recognition: Recognition) -> None:
+        """Train rows keep any transcript, and all other rows get the phones that are heard in them."""
+        utterances = self.corpus.utterances
+        self.listening = listening = Listening(recognition, utterances)
+        given = [u for u in utterances if u.split == "train" and u.phones]
+        listening.time_transcripts(given)
+        warnings = listening.recognise([u for u in utterances if u.split != "train" or not u.phones])
+        for warning in warnings:
+            log.warning(warning)
+        self.corpus.notes += [
+            f"The phones of {sum(u.recognized for u in utterances):,} rows are a recogniser's, and those of "
+            f"{len(given):,} train rows are their transcripts.",
+            *warnings,
+        ]
+
     def _hear(self, needs: Needs, device: str) -> None:
         """Give the inputs their frames. Text becomes a reference, if there is a language to read it by."""
         corpus = self.corpus
@@ -294,6 +345,8 @@ class Dataset:
     def _draw_splits(self, needs: Needs) -> None:
         present = {u.split for u in self.corpus.utterances}
         self._drawn = [s for s in needs.splits if s not in present and s not in self.fitted_splits]
+        if needs.transcripts and present != {"train"}:  # Transcripts are too dear to hold out twice.
+            self._drawn = []
         if self._drawn and "train" in present:
             splits.hold_out(self.corpus, self._drawn)
         if self.fraction < 1:
@@ -334,7 +387,7 @@ class Dataset:
                 noise.apply(utterance)
             self.corpus.notes.append(f"{self.noise:.1%} of the input's phones are changed, dropped or added.")
         if self.boundaries == "given":
-            marked = [u for u in self.fitted_utterances() if u.reference.word_ends]
+            marked = [u for u in self.fitted_utterances() if u.reference.word_ends and not u.recognized]
             for utterance in marked:
                 utterance.input.word_ends = utterance.true_ends()
             self.corpus.notes.append(f"The model is given the word boundaries of {len(marked):,} rows.")

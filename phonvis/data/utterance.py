@@ -72,7 +72,7 @@ class Reference:
 
 @dataclass(slots=True)
 class Utterance:
-    """`times` and `places` say where the input's phones lie.
+    """`times`, `places` and `seconds` say where the input's phones lie.
 
     They are kept beside the input and not in it, since their gaps would give word boundaries away.
     """
@@ -86,6 +86,8 @@ class Utterance:
     times: tuple[int, ...] | None = None
     # The characters of `written` that each phone of the transcript stands for. See `Transcriber.locate`.
     places: Sequence[tuple[int, int]] | None = None
+    recognized: bool = False  # Whether the input's phones are a recogniser's.
+    seconds: np.ndarray | None = None  # The input's phones × 2: where each starts and ends in the recording.
 
     @property
     def phones(self) -> tuple[str, ...]:
@@ -104,7 +106,7 @@ class Utterance:
     @property
     def caption(self) -> str:
         """For showing the utterance to a reader."""
-        return self.source.text or spell(self.reference.phones, self.reference.word_ends)
+        return self.source.text or spell(self.reference.phones or self.phones, self.reference.word_ends)
 
     @property
     def group(self) -> str:
@@ -125,6 +127,8 @@ class Utterance:
 
     def spelling(self, start: int, end: int) -> str:
         """The input's phones from `start` to `end`, as the user wrote them."""
+        if self.recognized:  # Any text of such a row only scores.
+            return "".join(self.phones[start:end])
         if self.places is None:
             raise ValueError("The phones have no places yet. Call Transcriber.locate.")
         places = self.places[self.time(start) : self.time(end)]

@@ -40,6 +40,13 @@ class Word:
         return row.word_ends is not None or any(self.start == start for start, _, _ in row.corrections)
 
     @property
+    def seconds(self) -> tuple[float, float] | tuple[None, None]:
+        """Where it starts and ends in the recording, if there is one."""
+        if (seconds := self.utterance.seconds) is None:
+            return None, None
+        return round(float(seconds[self.start, 0]), 3), round(float(seconds[self.end - 1, 1]), 3)
+
+    @property
     def written_concept(self) -> str:
         """As the utterance's translation has it, capitals included."""
         concept = self.gloss.concept
@@ -69,7 +76,7 @@ def word_table(words: Sequence[Word], calibration: Calibration) -> list[dict[str
     for word, chance in zip(words, chances, strict=True):
         concept = word.written_concept
         confidence = 1 if word.gloss.corrected else checksums.signed(chance, word.spelling, concept)
-        cells = (word.utterance.id, word.start, word.end, None, None, word.spelling, concept, confidence)
+        cells = (word.utterance.id, word.start, word.end, *word.seconds, word.spelling, concept, confidence)
         table.append(dict(zip(WORD_COLUMNS, cells, strict=True)))
     return table
 

@@ -17,6 +17,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from phonvis.data.batching import Batch, Rows
+from phonvis.data.datamodule import DataModule
 from phonvis.data.schema import Needs, Schema
 from phonvis.errors import UserError
 from phonvis.nn.encoders import Encoder
@@ -61,6 +62,7 @@ class Model(LightningModule):
     # The validation figures that pick the best checkpoint; the first that the split has counts. With none, or
     # with no held-out validation rows, the last is the best.
     picks_by: tuple[tuple[str, Literal["min", "max"]], ...] = ()
+    datamodule: ClassVar[type[DataModule]] = DataModule  # What deals the rows into batches.
     encoder: Encoder  # Only a model that has one can be probed.
 
     def __init__(self, schema: Schema) -> None:

@@ -74,8 +74,8 @@ class FrameEncoder(Encoder):
 
     def standardised(self, tokens: Tensor, lengths: Tensor) -> Steps:
         """A padded batch's frames, with a mean of 0 and a spread of 1. They may be changed in place."""
-        frames = torch.cat([clip[:length] for clip, length in zip(tokens, lengths.tolist(), strict=True)])
-        return Steps(frames.float().sub_(self.frame_mean).mul_(self.frame_scale), lengths)
+        frames = torch.cat([clip[:n].float() for clip, n in zip(tokens, lengths.tolist(), strict=True)])
+        return Steps(frames.sub_(self.frame_mean).mul_(self.frame_scale), lengths)
 
     def steps(self, frames: Steps) -> Steps:
         """The top layer, from `standardised` frames. A clip of n frames has ceil(n / stride) steps."""

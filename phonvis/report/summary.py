@@ -24,6 +24,7 @@ def summary_tables(groups: Sequence[Group]) -> list[Table]:
             "Discovery", groups, {f"all/discovery/{key}": name for key, name in DISCOVERY.items()} | baselines
         ),
         _table("Segmentation", groups, kinds),
+        _table("Phone error rate", groups, {f"{split}/phone_error_rate": split for split in ("val", "test")}),
     ]
     for direction, name in DIRECTIONS.items():
         columns = {"val/recall_at_5": "val R@5"} if not direction else {}

@@ -97,6 +97,20 @@ def segmentation_table(figures: Mapping[str, float]) -> Table:
     return table
 
 
+def recognition_table(figures: Mapping[str, float]) -> Table:
+    rows = [
+        [
+            split,
+            f"{figures[f'{split}/transcribed_utterances']:,.0f}",
+            rate(figures[f"{split}/phone_error_rate"]),
+        ]
+        for split in ("val", "test")
+        if f"{split}/phone_error_rate" in figures
+    ]
+    note = "The phones that are changed, dropped or added, as a share of those in the transcripts."
+    return Table("Recognition", ["split", "utterances", "phone error rate"], rows, [note])
+
+
 def _splits(figures: Mapping[str, float], kind: str) -> list[str]:
     """All rows, and the test rows where they are only a part. The other splits are in results.json."""
     counts = {split: figures.get(f"{split}/{kind}/utterances") for split in ("all", "test")}
@@ -104,7 +118,8 @@ def _splits(figures: Mapping[str, float], kind: str) -> list[str]:
 
 
 def result_tables(figures: Mapping[str, float]) -> list[Table]:
-    return [t for make in (discovery_table, segmentation_table, retrieval_table) if (t := make(figures)).rows]
+    makers = (recognition_table, discovery_table, segmentation_table, retrieval_table)
+    return [t for make in makers if (t := make(figures)).rows]
 
 
 def is_near_chance(figures: Mapping[str, float]) -> bool:

@@ -4,7 +4,7 @@ import pickle
 import zipfile
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ class Metadata:
     fitted: Tensor  # The `row_keys` of the rows that were fitted on.
     word_counts: dict[str, int]  # In those rows, for the probes.
     initial_state: dict[str, Tensor]  # What the encoder took from those rows before training.
+    recognizer: dict[str, Any] | None = None  # That of `data.recognizer`, packed, so the run stands alone.
 
     def build(self) -> Model:
         return models.build(self.model, self.schema, self.seed)
@@ -68,6 +69,16 @@ class Checkpoint:
         model.load_state_dict(self.metadata.initial_state, strict=False)
         return model
 
+    def packed(self) -> dict[str, Any]:
+        """Plain values for `opened`, without what only training needs."""
+        return {
+            "phonvis": asdict(self.metadata),
+            "state_dict": {name: tensor.cpu() for name, tensor in self.model.state_dict().items()},
+            "epoch": self.epoch - 1,
+            "global_step": self.step,
+            "cut_short": self.cut_short,
+        }
+
     def fitted_among(self, utterances: Iterable[Utterance]) -> int:
         """How many of these rows the model was fitted on."""
         return int(torch.isin(row_keys(utterances), self.metadata.fitted).sum())
@@ -93,9 +104,12 @@ def load(path: Path) -> Checkpoint:
         path = RunFolder(path).best
     if not path.is_file():
         raise UserError(f"{path}: no such checkpoint. Give a run folder or a .ckpt file.")
-    content = read(path)
+    return opened(read(path), path)
+
+
+def opened(content: dict[str, Any], path: Path) -> Checkpoint:
     fields = {name: value for name, value in content["phonvis"].items() if name != "format"}
-    schema = fields["schema"]
+    schema = dict(fields["schema"])
     schema["known"] = tuple(map(KnownWord.from_plain, schema["known"]))
     if schema.get("speech"):
         schema["speech"] = SpeechEncoder(**schema["speech"])

@@ -31,16 +31,13 @@ def check_features(schema: Schema, features: ImageFeatures | None) -> None:
 
 
 def check_speech(schema: Schema, speech: SpeechEncoder | None) -> None:
-    if schema.speech and speech and schema.speech.key != speech.key:
-        raise UserError(
-            f"The model was trained on frames from {schema.speech}, and {speech} gives others. "
-            "Set data.speech_encoder and data.speech_layer to match."
-        )
+    if schema.speech and speech:
+        speech.check_same(schema.speech)
 
 
 def check_symbols(schema: Schema, utterances: Sequence[Utterance]) -> None:
     counts = count_tokens((u.input for u in utterances), schema.unit)
-    share, what = _unknown(counts, schema.vocabulary, schema.unit)
+    share, what = _unknown(counts, schema.vocabulary, "words" if schema.unit == "words" else "phones")
     if schema.unit == "phones" and share > 0.5 and counts.total() >= LEAST_TO_REFUSE:
         raise UserError(f"{what} Transcribe them as its training data was, with {some(schema.symbols, 8)}.")
     if share:

@@ -17,6 +17,7 @@ from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.discover import discover
 from phonvis.tasks.examples import retrieval_examples
+from phonvis.tasks.recognition import score_phone_errors
 from phonvis.tasks.retrieve import retrieve
 
 log = logging.getLogger(__name__)
@@ -83,6 +84,7 @@ SCORERS: dict[str, Scorer] = {
     "retrieval": score_retrieval,
     "discovery": score_discovery,
     "concept_retrieval": score_concept_retrieval,
+    "phone_errors": score_phone_errors,
     "validation": score_validation,
 }
 

@@ -7,8 +7,14 @@ from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
 
 # The first that a run has is its objective.
-MAIN_FIGURES = ("val/recall_at_5", "val/discovery/f1", "val/segmentation/token_f1", "val/loss")
-LOWER_IS_BETTER = ("loss", "median_rank")
+MAIN_FIGURES = (
+    "val/recall_at_5",
+    "val/discovery/f1",
+    "val/segmentation/token_f1",
+    "val/phone_error_rate",
+    "val/loss",
+)
+LOWER_IS_BETTER = ("loss", "median_rank", "error_rate")
 
 
 def check_objective(name: str | None, direction: str | None) -> None:

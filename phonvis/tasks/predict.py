@@ -16,6 +16,7 @@ from phonvis.errors import UserError
 from phonvis.files import replacing, write_text
 from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
 from phonvis.models.aligner import Aligner, Alignment
+from phonvis.models.recognizer import Recognizer
 from phonvis.tasks.compatible import check_symbols
 from phonvis.tasks.discover import Aligned, alignment_table, calibration_of
 from phonvis.tasks.reopen import inherited, load_data
@@ -51,7 +52,7 @@ def read_input(trained: Trained, path: Path, changes: Mapping[str, Any], aligns:
         trained.model.device,
     )
     if not data.utterances(*SPLITS):
-        raise UserError(f"{path} has no row with phones.")
+        raise UserError(f"{path} has no row with phones, or with a recording for a model of speech.")
     check_symbols(trained.schema, data.utterances(*SPLITS))
     return data
 
@@ -84,7 +85,7 @@ def write_matches(trained: Trained, subset: Subset, gallery: Path, top: int, out
 
 def write_vectors(trained: Trained, subset: Subset, layer: int | None, output: Path) -> None:
     arrays: dict[str, Any] = {"ids": np.array([u.id for u in subset.utterances])}
-    if not isinstance(trained.model, Aligner):
+    if not isinstance(trained.model, Aligner | Recognizer):
         arrays["embeddings"] = trained.embed_rows(subset.rows)
     if layer is not None:
         states = trained.states_of_rows(subset.rows, layer)

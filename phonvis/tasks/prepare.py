@@ -6,9 +6,11 @@ from typing import Any
 from phonvis import models
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Needs
+from phonvis.data.speech.recognition import Recognition
 from phonvis.errors import UserError, check_arguments
 from phonvis.models.base import GradientModel
 from phonvis.tasks.evaluate import scorers_of
+from phonvis.tasks.recognition import recognizer_for
 
 
 def check_model(config: Mapping[str, Any]) -> Needs:
@@ -38,10 +40,10 @@ def check_model(config: Mapping[str, Any]) -> Needs:
     return needs
 
 
-def prepare(config: Mapping[str, Any], device: str = "cpu") -> Dataset:
+def prepare(config: Mapping[str, Any], device: str = "cpu", recognizer: Recognition | None = None) -> Dataset:
     """Check the model's and the data's settings, then load the corpus and fill the caches."""
     needs = check_model(config)
     data = Dataset(**config["data"])
-    data.load(needs, device)
+    data.load(needs, device, recognizer or recognizer_for(config["data"], device))
     data.bind(data.make_schema(needs))
     return data

@@ -18,6 +18,7 @@ from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.compatible import check_features, check_speech, check_symbols
+from phonvis.tasks.recognition import recognizer_for
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ INHERITED = (
     "rules",
     "speech_encoder",
     "speech_layer",
+    "recognizer",
     "speaking_rates",
 )
 
@@ -69,7 +71,7 @@ def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, devi
         data.transcriber = schema.transcriber
     if data.transcriber.rules < RULES:
         log.info("This run is of format 1, so its data is read by the rules of that version.")
-    data.load(needs, str(device))
+    data.load(needs, str(device), recognizer_for(settings, str(device), saved))
     check_speech(schema, data.speech)
     data.bind(schema)
     return data

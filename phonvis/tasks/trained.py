@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -14,6 +15,9 @@ from phonvis import models
 from phonvis.data.batching import Rows
 from phonvis.data.images.features import ImageFeatures, read_npz
 from phonvis.data.segments import cut
+from phonvis.data.speech.encoder import SpeechEncoder
+from phonvis.data.speech.frames import Recordings
+from phonvis.data.speech.recognition import Listening
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Source, Utterance
 from phonvis.errors import UserError
@@ -25,10 +29,14 @@ from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.tasks.compatible import check_features, check_symbols
 from phonvis.tasks.discover import label_names
+from phonvis.tasks.recognition import SavedRecognizer, recognizer_for
 from phonvis.tasks.reopen import device_for
+from phonvis.tasks.transcribe import Timed, timed_phones, timed_words
 
 Texts = Sequence[str]
 Phones = Sequence[str | Sequence[str]]
+Span = tuple[str | Path, float | None, float | None]
+Audio = Sequence[str | Path | Span]
 Kind = TypeVar("Kind", Grounding, Aligner)
 PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 
@@ -46,12 +54,16 @@ class Aligned:
     columns: tuple[str, ...]  # NULL, then the concepts in sorted order.
     probabilities: np.ndarray  # phones × columns
     glosses: list[str]  # For each word, its own concept or NULL.
+    seconds: np.ndarray | None = (
+        None  # phones × 2: where each starts and ends, if it was heard in a recording.
+    )
 
 
 class Trained:
-    """Each method takes a list of `texts`, or else a list of `phones`.
+    """Each method takes a list of `texts`, or else of `phones`, or for a model of speech of `audio`.
 
-    An utterance's phones are a list of symbols, or one string with spaces between them.
+    An utterance's phones are a list of symbols, or one string with spaces between them. Its audio is a
+    file, or a file with a start and an end in seconds.
     """
 
     def __init__(self, saved: Checkpoint) -> None:
@@ -61,27 +73,67 @@ class Trained:
         """The phones of each text, made as in training."""
         return [tuple(p for word in words for p in word) for words in self.schema.transcriber(_listed(texts))]
 
-    def embed(self, texts: Texts | None = None, *, phones: Phones | None = None) -> np.ndarray:
+    @cached_property
+    def recognizer(self) -> SavedRecognizer:
+        """The model itself, or the one that it was trained with."""
+        device = str(self.model.device)
+        return recognizer_for(self.saved.metadata.data, device, self.saved) or SavedRecognizer(self.saved)
+
+    def recognize(self, audio: Audio) -> list[list[Timed]]:
+        """The phones of each recording, with their times. A long one is heard between its pauses."""
+        recognizer, utterances = self.recognizer, _spoken(audio, cut=True)
+        pieces = self._hear(utterances)
+        found: dict[str, list[Timed]] = {u.origin: [] for u in utterances}
+        for piece, phones in zip(pieces, timed_phones(recognizer, pieces), strict=True):
+            found[piece.origin] += phones
+        return list(found.values())
+
+    def time_words(
+        self, texts: Texts | None = None, *, phones: Phones | None = None, audio: Audio
+    ) -> list[list[Timed]]:
+        """When each word of each transcript is said in its recording."""
+        recognizer, utterances = self.recognizer, list(self._read(texts, phones, for_timing=True).utterances)
+        if len(spoken := _spoken(audio)) != len(utterances):
+            raise UserError(f"{len(spoken)} recordings for {len(utterances)} transcripts. Give one each.")
+        for utterance, clip in zip(utterances, (u.source for u in spoken), strict=True):
+            utterance.source = replace(utterance.source, audio=clip.audio, start=clip.start, end=clip.end)
+        return timed_words(recognizer, self._hear(utterances))
+
+    def embed(
+        self, texts: Texts | None = None, *, phones: Phones | None = None, audio: Audio | None = None
+    ) -> np.ndarray:
         """utterances × width: vectors in the space that a grounding model shares with images."""
-        return self.embed_rows(self._read(texts, phones).rows)
+        return self.embed_rows(self._read(texts, phones, audio=audio).rows)
 
     def states(
-        self, texts: Texts | None = None, *, phones: Phones | None = None, layer: int
+        self,
+        texts: Texts | None = None,
+        *,
+        phones: Phones | None = None,
+        audio: Audio | None = None,
+        layer: int,
     ) -> list[np.ndarray]:
         """For each utterance, (tokens + 1) × width: a state for each phone or word, and last END's."""
-        return self.states_of_rows(self._read(texts, phones).rows, layer)
+        return self.states_of_rows(self._read(texts, phones, audio=audio).rows, layer)
 
     def search(
-        self, texts: Texts | None = None, *, phones: Phones | None = None, gallery: str | Path, top: int = 5
+        self,
+        texts: Texts | None = None,
+        *,
+        phones: Phones | None = None,
+        audio: Audio | None = None,
+        gallery: str | Path,
+        top: int = 5,
     ) -> list[list[Match]]:
         """For each utterance, the best images in a folder or in an .npz of features."""
-        return self.search_rows(self._read(texts, phones).rows, Path(gallery).expanduser(), top)
+        return self.search_rows(self._read(texts, phones, audio=audio).rows, Path(gallery).expanduser(), top)
 
     def align(
         self,
         texts: Texts | None = None,
         *,
         phones: Phones | None = None,
+        audio: Audio | None = None,
         concepts: Sequence[str | Sequence[str]] | None = None,
         translations: Texts | None = None,
     ) -> list[Aligned]:
@@ -91,7 +143,7 @@ class Trained:
         model = self._as(Aligner)
         if concepts is None and translations is None and not model.needs.works_alone:
             raise UserError(f"{self.saved.metadata.model['name']} needs concepts= or translations=.")
-        subset = self._read(texts, phones, concepts, translations)
+        subset = self._read(texts, phones, concepts, translations, audio)
         return [
             Aligned(
                 u.phones,
@@ -100,6 +152,7 @@ class Trained:
                 (NULL, *(u.input.concepts or ())),
                 a.probabilities,
                 [gloss.concept or NULL for gloss in a.glosses],
+                u.seconds,
             )
             for u, a in zip(subset.utterances, model.find_words(subset.rows), strict=True)
         ]
@@ -161,17 +214,34 @@ class Trained:
         check_features(self.schema, features)
         return features
 
+    def _hear(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        if not (trained := self.schema.speech):
+            raise UserError(
+                f"{self.saved.metadata.model['name']} was not trained on speech. Give texts or phones."
+            )
+        encoder = SpeechEncoder.named(trained.name, trained.layer)
+        encoder.check_same(trained)
+        recordings = Recordings(utterances, encoder)
+        recordings.attach_frames(str(self.model.device))
+        return recordings.utterances
+
     def _read(
         self,
         texts: Texts | None,
         phones: Phones | None,
         concepts: Sequence[str | Sequence[str]] | None = None,
         translations: Texts | None = None,
+        audio: Audio | None = None,
+        for_timing: bool = False,
     ) -> Subset:
-        if (texts is None) == (phones is None):
-            raise UserError("Give either texts or phones.")
-        utterances = []
-        for number, given in enumerate(_listed(phones if texts is None else texts)):
+        if sum(given is not None for given in (texts, phones, audio)) != 1:
+            raise UserError("Give either texts or phones, or for a model of speech, audio.")
+        if self.schema.unit == "frames" and audio is None and not for_timing:
+            raise UserError(f"{self.saved.metadata.model['name']} reads recordings. Give audio=[...].")
+        utterances = [] if audio is None else self._hear(_spoken(audio))
+        if utterances and self.schema.unit == "phones":
+            Listening(self.recognizer, utterances).recognise(utterances)
+        for number, given in enumerate([] if utterances else _listed(phones if texts is None else texts)):
             origin = f"utterance {number}"
             source = Source(origin, phones=_joined(given)) if texts is None else Source(origin, text=given)
             utterances.append(Utterance(str(number), source))
@@ -191,7 +261,7 @@ class Trained:
         transcriber.read_concepts(utterances)
         if self.schema.unit == "words":
             transcriber.read_words(utterances)
-        if silent := [u.origin for u in utterances if not u.phones]:
+        if silent := [u.origin for u in utterances if not u.input.is_readable]:
             raise UserError(f"{silent[0]} has no phones. Leave it out.")
         check_symbols(self.schema, utterances)
         return Subset(utterances, self.schema)
@@ -213,9 +283,20 @@ def load(
 
 
 def _listed(items: Sequence | None) -> list:
-    if isinstance(items, str) or items is None or not len(items):
+    if isinstance(items, str | Path) or items is None or not len(items):
         raise UserError("Give a list with an item for each utterance, even if there is only one.")
     return list(items)
+
+
+def _spoken(audio: Audio, cut: bool = False) -> list[Utterance]:
+    """Unless they may be `cut` at their pauses, each has a start, and so stays one utterance."""
+    utterances = []
+    for number, given in enumerate(_listed(audio)):
+        origin = f"recording {number}"
+        file, start, end = (given, None, None) if isinstance(given, str | Path) else given
+        source = Source(origin, audio=Path(file).expanduser(), start=start if cut else start or 0.0, end=end)
+        utterances.append(Utterance(str(number), source))
+    return utterances
 
 
 def _joined(symbols: str | Sequence[str]) -> str:

@@ -14,7 +14,6 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.plugins.environments import ClusterEnvironment
 
 from phonvis import models
-from phonvis.data.datamodule import DataModule
 from phonvis.device import announce
 from phonvis.errors import UserError
 from phonvis.models.base import GradientModel, Model
@@ -27,6 +26,7 @@ from phonvis.runs.folder import RunFolder
 from phonvis.tasks import warm_start
 from phonvis.tasks.compatible import check_features, check_speech
 from phonvis.tasks.prepare import check_model, prepare
+from phonvis.tasks.recognition import recognizer_for
 from phonvis.tasks.resume import has_work_left
 from phonvis.tasks.settings import build
 from phonvis.tasks.trainer import make_trainer, refusal
@@ -68,7 +68,13 @@ class Training:
             checkpoint.load(Path(config["init"])) if config["init"] and not folder.last.exists() else None
         )
         announce(self.device)
-        self.data = prepare(config, str(self.device))
+        begun = (
+            checkpoint.load(folder.last)
+            if config["data"].get("recognizer") and folder.last.exists()
+            else None
+        )
+        self.recognizer = recognizer_for(config["data"], str(self.device), begun)
+        self.data = prepare(config, str(self.device), self.recognizer)
         self.data.corpus.notes += notes
         self.fingerprint = self.data.fingerprint()
 
@@ -82,7 +88,8 @@ class Training:
             check_features(self.source.metadata.schema, data.features)
             check_speech(self.source.metadata.schema, data.speech)
             data.bind(warm_start.extend_schema(data.schema, self.source))
-        self.module = DataModule(data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"])
+        datamodule = models.find(config["model"]["name"]).datamodule
+        self.module = datamodule(data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"])
         if self.last:
             self.model, self.checkpointer.metadata = self.last.model.train(), self.last.metadata
         else:
@@ -136,6 +143,7 @@ class Training:
             fingerprint=self.fingerprint,
             fitted=checkpoint.row_keys(data.fitted_utterances()),
             word_counts=dict(data.word_counts),
+            recognizer=self.recognizer.saved.packed() if self.recognizer else None,
             initial_state={
                 name: tensor
                 for name, tensor in _encoder_state(model).items()

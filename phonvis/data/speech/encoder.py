@@ -48,6 +48,13 @@ class SpeechEncoder:
     def key(self) -> str:
         return digest([self.weights, self.layer, FRAME_RULES])
 
+    def check_same(self, trained: "SpeechEncoder") -> None:
+        if self.key != trained.key:
+            raise UserError(
+                f"The model was trained on frames from {trained}, and {self} gives others. "
+                "Set data.speech_encoder and data.speech_layer to match."
+            )
+
     def store(self) -> Store:
         return Store(cache_folder() / "frames" / self.key, "float16")
 

@@ -39,7 +39,8 @@ class _Clip:
 
     @property
     def key(self) -> str:
-        return digest([self.file_digest, float(self.start), self.utterance.source.end])
+        end = self.utterance.source.end
+        return digest([self.file_digest, float(self.start), end if end is None else float(end)])
 
 
 class Recordings:
@@ -118,7 +119,7 @@ class Recordings:
                 self._faults.setdefault(f"{clip.path} {fault}", clip.utterance.origin)
                 return None
         whole, end = self._durations[clip.path], clip.utterance.source.end
-        if clip.start >= whole or (end or 0) > whole + OVERRUN_SECONDS:
+        if not 0 <= clip.start < whole or (end or 0) > whole + OVERRUN_SECONDS:
             self._fault(clip, f"lies outside the file, which lasts {whole:.2f} s")
             return None
         return (whole if end is None else min(end, whole)) - clip.start
