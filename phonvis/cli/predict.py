@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from phonvis.data.corpus import SPLITS
+from phonvis.data.delimited import check_table_name
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
 from phonvis.models.recognizer import Recognizer
@@ -11,7 +12,7 @@ from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RUN_FILES
 from phonvis.tasks import predict, transcribe
 from phonvis.tasks.job import Job
-from phonvis.tasks.trained import load
+from phonvis.tasks.trained import Trained, load
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +23,8 @@ def run(job: Job) -> None:
         Path(job.config["input"]),
         Path(job.config["output"]),
     )
-    gallery, soft, pharaoh, layer = (
-        job.path("gallery"),
-        job.path("soft"),
-        job.path("pharaoh"),
-        job.config["layer"],
-    )
-    words = job.path("words")
+    gallery, words, soft, pharaoh = map(job.path, ("gallery", "words", "soft", "pharaoh"))
+    layer = job.config["layer"]
     outputs = [path for path in (output, words, soft, pharaoh) if path]
     files = [path.resolve() for path in (source, trained.saved.path, gallery, *outputs) if path]
     corpus = [
@@ -41,13 +37,9 @@ def run(job: Job) -> None:
     if len(set(files)) < len(files) or {path.resolve() for path in outputs} & {*corpus, *own}:
         raise UserError("An output would overwrite an input, another output or a file of the run. Rename it.")
     if isinstance(trained.model, Recognizer) and layer is None:
-        if soft or pharaoh or gallery or output.suffix == ".npz":
-            raise UserError("A recogniser writes tables: give output= and words= alone, or add layer=.")
-        data = predict.read_input(trained, source, job.config["data"], aligns=False)
-        transcribe.write_phones(trained.recognizer, data.corpus.utterances, output)
-        if words:
-            transcribe.write_word_times(trained.recognizer, data.corpus.utterances, words)
-        log.info(f"Saved {len(data.subset(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")
+        if soft or pharaoh or gallery:
+            raise UserError("soft=, pharaoh= and gallery= are not for a recogniser. Leave them out.")
+        _transcribe(trained, job, outputs)
         return
     aligns = isinstance(trained.model, Aligner) and layer is None
     if (words or soft or pharaoh) and not aligns:
@@ -56,11 +48,14 @@ def run(job: Job) -> None:
         raise UserError("gallery= ranks images with a grounding model, and does not go with layer=.")
     if (output.suffix == ".npz") == bool(aligns or gallery):
         advice = (
-            "a table: end it in .tsv or .csv"
+            "a table: end it in .tsv, .csv or .xlsx"
             if aligns or gallery
             else "vectors: end it in .npz, or add gallery=DIR"
         )
         raise UserError(f"output={output} is to hold {advice}.")
+    for table in (output if aligns or gallery else None, words, soft):
+        if table:
+            check_table_name(table)
     data = predict.read_input(trained, source, job.config["data"], aligns)
     if aligns and isinstance(trained.model, Aligner):
         predict.write_alignments(trained.model, data, output, words, soft, pharaoh)
@@ -68,4 +63,15 @@ def run(job: Job) -> None:
         predict.write_matches(trained, data.subset(*SPLITS), gallery, job.config["top"], output)
     else:
         predict.write_vectors(trained, data.subset(*SPLITS), layer, output)
+    log.info(f"Saved {len(data.subset(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")
+
+
+def _transcribe(trained: Trained, job: Job, outputs: list[Path]) -> None:
+    """`outputs` are the table of phones and, if it is asked for, that of words."""
+    for table in outputs:
+        check_table_name(table)
+    data = predict.read_input(trained, Path(job.config["input"]), job.config["data"], aligns=False)
+    transcribe.write_phones(trained.recognizer, data.corpus.utterances, outputs[0])
+    for words in outputs[1:]:
+        transcribe.write_word_times(trained.recognizer, data.corpus.utterances, words)
     log.info(f"Saved {len(data.subset(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")

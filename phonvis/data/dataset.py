@@ -98,8 +98,12 @@ class Dataset:
             needs = replace(needs, features=True)
         if recognition:
             self._follow(recognition, needs)
+        if self.transcriber.rules > 1:
+            corpus.tell_ids_apart()
+        self.transcriber = self.transcriber.fit(corpus.utterances)
         self.transcriber.read_typed(corpus.utterances)
         self._check(needs)
+        self.transcriber.check_edits(corpus.utterances)
         splits.check_images_apart(corpus.utterances)
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
@@ -121,6 +125,8 @@ class Dataset:
             self._hear(needs, device)
         elif not splits_need_phones and not hears:
             self.transcriber.transcribe(corpus.utterances)
+        if not hears:
+            self.transcriber.mark_single_words(corpus.utterances)
         if recognition:
             self._recognise(recognition)
         if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
@@ -324,6 +330,7 @@ class Dataset:
         corpus = self.corpus
         if needs.transcripts or self.transcriber.language:
             self.transcriber.transcribe(corpus.utterances)
+            self.transcriber.mark_single_words(corpus.utterances)
         self.speech = SpeechEncoder.named(self.speech_encoder, self.speech_layer)
         recordings = Recordings(corpus.utterances, self.speech)
         recordings.attach_frames(device)
