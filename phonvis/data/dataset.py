@@ -102,16 +102,16 @@ class Dataset:
             corpus.tell_ids_apart()
         self.transcriber = self.transcriber.fit(corpus.utterances)
         self.transcriber.read_typed(corpus.utterances)
-        self._check(needs)
+        recorded = any(u.source.audio for u in corpus.utterances)
+        # A table of text alone is read as text, even by a model that can hear.
+        hears = needs.unit == "frames" or bool(recognition and (recorded or self.reader != "table"))
+        synthetic = hears and not recorded
+        self._check(needs, synthetic)
         self.transcriber.check_edits(corpus.utterances)
         splits.check_images_apart(corpus.utterances)
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
         splits_need_phones = self.transcriber.rules > 1 and not all(u.source.image for u in corpus.utterances)
-        recorded = any(u.source.audio for u in corpus.utterances)
-        # A table of text alone is read as text, even by a model that can hear.
-        hears = needs.unit == "frames" or bool(recognition and (recorded or self.reader != "table"))
-        synthetic = hears and not recorded
         if hears and not synthetic:
             self._hear(needs, device)
         elif splits_need_phones:
@@ -128,7 +128,8 @@ class Dataset:
         if not hears:
             self.transcriber.mark_single_words(corpus.utterances)
         if recognition:
-            self._recognise(recognition)
+            self.listening = Listening(recognition, corpus.utterances)
+            corpus.notes += self.listening.give_phones(corpus.utterances)
         if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
             lacking = "recording" if needs.unit == "frames" else "phones"
             log.warning(f"{len(silent):,} rows have no {lacking} and are left out: {some(silent, 3)}.")
@@ -164,8 +165,7 @@ class Dataset:
             utterance.input.word_ends = None  # No row of it is fitted, so none is given its boundaries.
             utterance.input.ends_corrected, utterance.input.corrections = False, ()
         if self.listening:  # Nor is any given its transcript.
-            for warning in self.listening.recognise(utterances):
-                log.warning(warning)
+            self.listening.recognise(utterances)
         self._subsets.clear()
         if not own:
             log.info("Since it is only scored, all its rows are test rows.")
@@ -256,7 +256,7 @@ class Dataset:
             parts.append(self.listening.recognition.key)
         return digest(parts)
 
-    def _check(self, needs: Needs) -> None:
+    def _check(self, needs: Needs, synthetic: bool) -> None:
         utterances = self.corpus.utterances
         source = self.options.get("path") or f"data={self.reader}"
         if not utterances:
@@ -279,12 +279,11 @@ class Dataset:
             )
         if needs.unit == "words" and not any(u.source.text or u.reference.word_ends for u in utterances):
             raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
-        if needs.unit == "frames" and not any(u.source.audio for u in utterances):
-            if not (any(u.source.text for u in utterances) and self.transcriber.espeak_version):
-                raise UserError(
-                    f"This model learns from recordings, and {source} names none. Add an audio column. "
-                    "For synthetic speech, give it text, and data.language= with an eSpeak voice."
-                )
+        if synthetic and not (any(u.source.text for u in utterances) and self.transcriber.espeak_version):
+            raise UserError(
+                f"This model learns from recordings, and {source} names none. Add an audio column. "
+                "For synthetic speech, give it text, and data.language= with an eSpeak voice."
+            )
         if needs.unit != "phones" and self.noise:
             raise UserError(f"data.noise changes phones, and this model reads {needs.unit}. Leave it out.")
         if self.boundaries == "given" and not needs.takes_boundaries:
@@ -309,21 +308,6 @@ class Dataset:
         if self.speech_encoder == DEFAULT_ENCODER:
             self.speech_encoder = recognition.speech.name
         SpeechEncoder.named(self.speech_encoder, self.speech_layer).check_same(recognition.speech)
-
-    def _recognise(self, recognition: Recognition) -> None:
-        """Train rows keep any transcript, and all other rows get the phones that are heard in them."""
-        utterances = self.corpus.utterances
-        self.listening = listening = Listening(recognition, utterances)
-        given = [u for u in utterances if u.split == "train" and u.phones]
-        listening.time_transcripts(given)
-        warnings = listening.recognise([u for u in utterances if u.split != "train" or not u.phones])
-        for warning in warnings:
-            log.warning(warning)
-        self.corpus.notes += [
-            f"The phones of {sum(u.recognized for u in utterances):,} rows are a recogniser's, and those of "
-            f"{len(given):,} train rows are their transcripts.",
-            *warnings,
-        ]
 
     def _hear(self, needs: Needs, device: str) -> None:
         """Give the inputs their frames. Text becomes a reference, if there is a language to read it by."""

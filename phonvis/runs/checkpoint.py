@@ -3,7 +3,7 @@
 import pickle
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -35,7 +35,7 @@ class Metadata:
     seed: int
     schema: Schema
     fingerprint: str
-    fitted: Tensor  # The `row_keys` of the rows that were fitted on.
+    fitted: Tensor  # The `fitted_keys` of the rows that were fitted on.
     word_counts: dict[str, int]  # In those rows, for the probes.
     initial_state: dict[str, Tensor]  # What the encoder took from those rows before training.
     recognizer: dict[str, Any] | None = None  # That of `data.recognizer`, packed, so the run stands alone.
@@ -81,7 +81,25 @@ class Checkpoint:
 
     def fitted_among(self, utterances: Iterable[Utterance]) -> int:
         """How many of these rows the model was fitted on."""
-        return int(torch.isin(row_keys(utterances), self.metadata.fitted).sum())
+        rows, fitted = list(utterances), self.metadata.fitted
+        return int((torch.isin(row_keys(rows), fitted) | torch.isin(_clip_keys(rows), fitted)).sum())
+
+
+def fitted_keys(utterances: Sequence[Utterance]) -> Tensor:
+    """A clip is known even in a table that pairs it with no image, or with another."""
+    return torch.cat(
+        [row_keys(utterances), _clip_keys([u for u in utterances if u.input.clip and u.source.image])]
+    )
+
+
+def _clip_keys(utterances: Sequence[Utterance]) -> Tensor:
+    return torch.tensor(
+        [_number(u.input.clip) if u.input.clip else -1 for u in utterances], dtype=torch.int64
+    )
+
+
+def _number(content: object) -> int:
+    return int(digest([content])[:15], 16)
 
 
 def row_keys(utterances: Iterable[Utterance]) -> Tensor:
@@ -89,7 +107,7 @@ def row_keys(utterances: Iterable[Utterance]) -> Tensor:
 
     By these a model later knows what it was fitted on, whatever the rows' ids and order.
     """
-    key = cache(lambda content: int(digest([content])[:15], 16))
+    key = cache(_number)
     return torch.tensor(
         [key(u.source.image or u.input.clip or (u.reference.phones, u.input.concepts)) for u in utterances],
         dtype=torch.int64,

@@ -144,7 +144,7 @@ class Training:
             seed=config["seed"],
             schema=data.schema,
             fingerprint=self.fingerprint,
-            fitted=checkpoint.row_keys(data.fitted_utterances()),
+            fitted=checkpoint.fitted_keys(data.fitted_utterances()),
             word_counts=dict(data.word_counts),
             recognizer=self.recognizer.saved.packed() if self.recognizer else None,
             initial_state={

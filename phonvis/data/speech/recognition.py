@@ -1,5 +1,6 @@
 """What a corpus needs of a trained recogniser, and how recognised phones are set beside a transcript."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -9,6 +10,8 @@ from rapidfuzz.distance import Levenshtein
 from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Input, Utterance
+
+log = logging.getLogger(__name__)
 
 
 class Heard(NamedTuple):
@@ -41,12 +44,19 @@ class Listening:
         for utterance in utterances:
             utterance.input.frames, utterance.input.phones = None, utterance.reference.phones
 
-    def time_transcripts(self, utterances: Sequence[Utterance]) -> None:
-        """Their input stays their transcript."""
-        spoken = [u for u in utterances if u.id in self.clips]
+    def give_phones(self, utterances: Sequence[Utterance]) -> list[str]:
+        """Train rows keep any transcript, and all others get what is heard. Returns notes for the run."""
+        given = [u for u in utterances if u.split == "train" and u.phones]
+        warnings = self.recognise([u for u in utterances if u.split != "train" or not u.phones])
+        spoken = [u for u in given if u.id in self.clips]
         found = self.recognition.time_transcripts([self.clips[u.id] for u in spoken], spoken)
         for utterance, heard in zip(spoken, found, strict=True):
             utterance.seconds = heard.seconds + (utterance.source.start or 0)
+        return [
+            f"The phones of {sum(u.recognized for u in utterances):,} rows are a recogniser's, and those of "
+            f"{len(given):,} train rows are their transcripts.",
+            *warnings,
+        ]
 
     def recognise(self, utterances: Sequence[Utterance]) -> list[str]:
         """Their input becomes what the recogniser hears. Returns any warning that their figures need."""
@@ -60,10 +70,12 @@ class Listening:
         scored = [u for u in spoken if u.split != "train" or u.reference.phones]
         if not (fitted := self.recognition.fitted_among(scored)):
             return []
-        return [
+        warning = (
             f"The recogniser was fitted on {fitted:,} of the {len(scored):,} rows that are scored on "
             "its phones, so their figures are too good. Give both runs the same splits."
-        ]
+        )
+        log.warning(warning)
+        return [warning]
 
 
 def carried_times(phones: Sequence[str], transcript: Sequence[str]) -> tuple[int, ...]:
