@@ -43,6 +43,7 @@ class Input:
     concepts: tuple[str, ...] | None = None  # A set, sorted so that its order tells nothing.
     translation: tuple[str, ...] | None = None  # Where the concepts are its words: the same, in its order.
     image: str | None = None
+    key: str | None = None  # Equal for copies of an utterance whose phones noise has made differ.
     clip: str | None = None  # A digest of the recording and of the span that it was heard in.
     frames: np.ndarray | None = None  # time × width, memory-mapped. Only for a model that reads frames.
 
@@ -53,7 +54,7 @@ class Input:
     @property
     def group(self) -> str:
         """What retrieval looks for: the image or, with none, the utterance itself."""
-        return self.image or " ".join(self.phones) or self.clip or ""
+        return self.image or self.key or " ".join(self.phones) or self.clip or ""
 
 
 @dataclass(slots=True)

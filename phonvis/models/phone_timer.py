@@ -19,8 +19,8 @@ from phonvis.nn.product import linear
 BLANK_COST = 0.3  # At first, of each blank frame that a phone takes, so that long runs of them are pauses.
 PRIOR_FRAMES = 5.0  # Each mean is drawn towards that of all speech, as by this many frames of it.
 ROUNDS = 6
-SCALE = 0.05  # Of the log-likelihoods, since neighbouring frames are far from independent.
-SHRINKAGE = 1.0  # The share of the covariance that is the identity's.
+SCALE = 0.2  # Of the log-likelihoods, since neighbouring frames are far from independent.
+SHRINKAGE = 0.3  # The share of the covariance that is the identity's.
 
 
 class PhoneTimer(nn.Module):

@@ -12,9 +12,9 @@ import timm
 import torch
 from PIL import Image
 
-from phonvis.data.cache import cache_folder, digest, file_digests
+from phonvis.data.cache import cache_folder, cached, digest, file_digests
 from phonvis.data.images.features import ImageFeatures
-from phonvis.data.images.pictures import check_sizes, read_picture
+from phonvis.data.images.pictures import check_sizes, has_wide_greys, read_picture
 from phonvis.data.store import Store
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
@@ -102,11 +102,13 @@ class Backbone:
 
 def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
     """The features of each named image file."""
-    keys = dict(zip(paths, file_digests(list(paths.values())), strict=True))
+    files = list(paths.values())
+    contents = file_digests(files)
+    keys = dict(zip(paths, _store_keys(files, contents), strict=True))
     settings = digest([backbone.name, backbone.size, backbone.weights])
     store = Store(cache_folder() / "features" / settings, "float32")
-    files = {key: paths[name] for name, key in keys.items()}
-    store.complete(files, lambda missing: _fill(store, {key: files[key] for key in missing}, backbone))
+    by_key = {key: paths[name] for name, key in keys.items()}
+    store.complete(by_key, lambda missing: _fill(store, {key: by_key[key] for key in missing}, backbone))
     if corrupt := [str(paths[name]) for name, key in keys.items() if key not in store]:
         raise UserError(
             f"Cannot read these images: {', '.join(corrupt)}. Replace or delete them; "
@@ -115,7 +117,18 @@ def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
     matrix = store.values().reshape(len(store.places), -1)
     rows = {name: store.places[key].start // matrix.shape[1] for name, key in keys.items()}
     label = backbone.name + (f" at {backbone.size} pixels" if backbone.size else "")
-    return ImageFeatures(matrix, rows, digest([settings, *keys.values()]), label)
+    return ImageFeatures(matrix, rows, digest([settings, *contents]), label)
+
+
+def _store_keys(files: Sequence[Path], contents: Sequence[str]) -> list[str]:
+    """The digest of each file's content, but another for wide greys: version 0.1 stored those clipped."""
+
+    def write(target: Path) -> None:
+        pairs = zip(files, contents, strict=True)
+        target.write_text("\n".join(content for file, content in pairs if has_wide_greys(file)))
+
+    wide = set(cached(f"digests/{digest(contents)}.wide.txt", write).read_text().split())
+    return [digest([content, "scaled"]) if content in wide else content for content in contents]
 
 
 def _fill(store: Store, missing: Mapping[str, Path], backbone: Backbone) -> None:
