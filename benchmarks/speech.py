@@ -81,7 +81,8 @@ def extraction(corpus: Path) -> Table:
 def curve(corpus: Path, folder: Path, first: Path | None, minutes: Sequence[float]) -> Table:
     """Each amount has the transcripts of the smaller ones. Those that `first` has come before all others."""
     utterances = table.read(path=corpus).utterances
-    early = {u.id for u in table.read(path=first).utterances if u.source.text} if first else set()
+    listed = table.read(path=first).utterances if first else []
+    early = {u.id for u in listed if u.source.text and u.split == "train"}
     train = [u for u in utterances if u.split == "train"]
     train.sort(key=lambda u: (u.id not in early, digest([u.id])))
     passed = np.cumsum(
@@ -90,7 +91,8 @@ def curve(corpus: Path, folder: Path, first: Path | None, minutes: Sequence[floa
     header = ["minutes", "rows", "phone error rate", "R@10", "token F", "with boundaries", "seconds"]
     found = Table("By the minutes transcribed, on the test rows", header, [])
     for amount in minutes:
-        count = int(np.sum(passed <= 60 * amount))
+        is_first = early and round(passed[len(early) - 1] / 60) == amount
+        count = len(early) if is_first else int(np.sum(passed <= 60 * amount))
         hidden, path = {u.id for u in train[count:]}, folder / f"{amount:g}.tsv"
         rows = ({**u.source.columns, "audio": u.source.audio.absolute()} for u in utterances)
         write_rows(path, (row | {"text": ""} if row["id"] in hidden else row for row in rows))
@@ -133,7 +135,7 @@ def read_starts(path: Path) -> dict[str, list[float]]:
 
 
 def synthetic(corpus: Path, folder: Path, language: str) -> Table:
-    """Speak a table's text, train on its train rows, and align its test rows, whose voices are others."""
+    """Speak a table's text, train briefly on its train rows, and align its test rows, whose voices are others."""
     utterances = table.read(path=corpus).utterances
     synthesis.speak(utterances, language, RATES)
     spans = {u.id: (u.source.audio, u.source.start, u.source.end) for u in utterances}
@@ -144,9 +146,8 @@ def synthetic(corpus: Path, folder: Path, language: str) -> Table:
             for u in utterances
         ),
     )
-    _timed_run(
-        folder / "recognizer", "recognizer", {"data.path": folder / "spoken.tsv", "data.language": language}
-    )
+    settings = {"data.path": folder / "spoken.tsv", "data.language": language, "trainer.max_epochs": 2}
+    _timed_run(folder / "recognizer", "recognizer", settings)
     test = [u for u in utterances if u.split == "test"]
     timed = phonvis.load(folder / "recognizer").time_words(
         [u.source.text for u in test], audio=[spans[u.id] for u in test]

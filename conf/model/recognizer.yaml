@@ -17,7 +17,7 @@ model:
   mixing: 0.4  # has up to this much of another added to it,
   masking: 0.1  # and loses this share of its frames
   frame_dropout: 0.2  # and of each frame's features.
-  self_training_from: 4  # The first epoch that also learns from clips with no transcript, or null for none.
+  self_training_from: 3  # The first epoch that also learns from clips with no transcript, or null for none.
   lm_order: 6  # The language model predicts a phone from one fewer than this.
   lm_weight: 0.5
   phone_bonus: 1.0  # Added to a string's score for each phone, against the language model's liking for few.
@@ -26,5 +26,5 @@ scheduler:
 data:
   batch_size: 8  # Transcribed clips. As many others are added.
 trainer:
-  max_epochs: 12
+  max_epochs: 8
   precision: bf16-mixed

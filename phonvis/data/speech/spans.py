@@ -37,4 +37,4 @@ def _seconds(origin: str, column: str, cell: str | None) -> float | None:
     if not (time := TIME.fullmatch(cell)):
         raise UserError(f"{origin}: {column} is '{cell}'. Write it in seconds from 0, such as 12.5.")
     hours, minutes, seconds = (float(part.replace(",", ".")) for part in time.groups("0"))
-    return round(3600 * hours + 60 * minutes + seconds, 6)
+    return 3600 * hours + 60 * minutes + seconds
