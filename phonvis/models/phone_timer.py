@@ -19,8 +19,13 @@ from phonvis.nn.product import linear
 BLANK_COST = 0.3  # At first, of each blank frame that a phone takes, so that long runs of them are pauses.
 PRIOR_FRAMES = 5.0  # Each mean is drawn towards that of all speech, as by this many frames of it.
 ROUNDS = 6
-SCALE = 0.2  # Of the log-likelihoods, since neighbouring frames are far from independent.
-SHRINKAGE = 0.3  # The share of the covariance that is the identity's.
+TIED_ROUNDS = 3  # In these, a phone's halves share one mean, so that neither learns the pause beside it.
+# CTC often emits a clip's first phone at once, however long the silence. So that phone hardly counts,
+FIRST_PHONE_WEIGHT = 0.01
+OPENING_FRAMES = 4  # and the first round takes these frames for the opening pause,
+OPENING_COST = 20.0  # or pays this for each.
+SCALE = 0.15  # Of the log-likelihoods, since neighbouring frames are far from independent.
+SHRINKAGE = 0.7  # The share of the covariance that is the identity's.
 
 
 class PhoneTimer(nn.Module):
@@ -43,12 +48,17 @@ class PhoneTimer(nn.Module):
         covariance = linear(frames.T, frames.T) / len(frames)
         precision = torch.lerp(covariance, torch.eye(len(covariance)), SHRINKAGE).inverse()
         chains, scores = list(map(chain.chain, transcripts)), list(map(_first_scores, heard))
-        for _ in range(ROUNDS):
+        for number in range(ROUNDS):
             shares = torch.zeros(len(frames), len(self.bias))
             for clip, of_clip, (sounds, arcs) in zip(shares.split(lengths), scores, chains, strict=True):
                 found = torch.from_numpy(chain.occupancy(of_clip, sounds, arcs))
+                found[:, 1:3] *= FIRST_PHONE_WEIGHT
                 clip.index_add_(1, torch.from_numpy(sounds), found.float())
-            means = shares.T @ frames / (shares.sum(0)[:, None] + PRIOR_FRAMES)
+            totals, counts = shares.T @ frames, shares.sum(0)[:, None]
+            if number < TIED_ROUNDS:
+                for sums in (totals[2:], counts[2:]):
+                    sums[::2] = sums[1::2] = sums[::2] + sums[1::2]
+            means = totals / (counts + PRIOR_FRAMES)
             weight = SCALE * means @ precision
             bias = -(weight * means).sum(1) / 2
             scores = [part.numpy() for part in linear(frames, weight, bias).split(lengths)]
@@ -72,5 +82,7 @@ class PhoneTimer(nn.Module):
 def _first_scores(heard: np.ndarray) -> np.ndarray:
     """frames × sounds. Each half of a phone may take the frames of that phone, and blank ones."""
     scores = np.logaddexp(heard, heard[:, [BLANK]] - BLANK_COST).repeat(2, 1)
-    scores[:, chain.PAUSE] = heard[:, BLANK]
+    scores[:, chain.PAUSE] = scores[:, chain.OPENING] = heard[:, BLANK]
+    scores[:OPENING_FRAMES] = -OPENING_COST
+    scores[:OPENING_FRAMES, chain.OPENING] = 0
     return np.ascontiguousarray(scores)

@@ -8,9 +8,10 @@ import numpy as np
 from numba import njit
 
 PAUSE = 0  # The sound of a pause. Those of the phone with id i are 2i and 2i + 1.
+OPENING = 1  # The pause at the start of a clip, which an encoder hears in its own way.
 NODES_A_PHONE = 3
 SKIP_COST = 4.0
-PAUSE_COST = 8.0
+PAUSE_COST = 3.0
 NEGLIGIBLE = (
     12.0  # A path that is this much less likely than another, in log-probability, adds nothing to it.
 )
@@ -22,7 +23,7 @@ def chain(phones: np.ndarray, word_ends: np.ndarray | None = None) -> tuple[np.n
     With `word_ends`, there is no pause inside a word.
     """
     sounds = np.full(NODES_A_PHONE * len(phones) + 1, PAUSE)
-    sounds[1::3], sounds[2::3] = 2 * phones, 2 * phones + 1
+    sounds[0], sounds[1::3], sounds[2::3] = OPENING, 2 * phones, 2 * phones + 1
     arcs = np.zeros((len(sounds), NODES_A_PHONE + 1))
     arcs[1::3, 3] = -SKIP_COST
     arcs[2::3, 2:] = arcs[::3, 2:] = -np.inf
