@@ -6,6 +6,8 @@ import torch
 from corpora import toy_settings, words
 from wandb.proto.wandb_internal_pb2 import Record
 
+from phonvis import models
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -56,3 +58,7 @@ def logged(folder):
         for record in wandb_records(folder)
         for item in record.history.item
     }
+
+
+# Models of speech have tests of their own, on recordings.
+TEXT_MODELS = [name for name in models.BUILT_IN if models.find(name).needs.unit != "frames"]

@@ -9,7 +9,7 @@ import torch
 from corpora import load, read_table, results, toy_rows, toy_settings, write_features, write_table
 from pytorch_lightning import Callback
 from rapidfuzz.distance import Levenshtein
-from running import command, toy, weights
+from running import TEXT_MODELS, command, toy, weights
 
 import phonvis
 from phonvis import models
@@ -31,7 +31,7 @@ def reachable(root, stops=()):
     return seen.values()
 
 
-@pytest.mark.parametrize("model", models.BUILT_IN)
+@pytest.mark.parametrize("model", TEXT_MODELS)
 def test_nothing_that_a_model_is_handed_leads_to_a_reference(model, monkeypatch):
     kind, handed = models.find(model), {}
 
@@ -59,7 +59,7 @@ def test_nothing_that_a_model_is_handed_leads_to_a_reference(model, monkeypatch)
     assert all(row.word_ends is None for row in handed["initialise"].inputs)
 
 
-@pytest.mark.parametrize("model", [name for name in models.BUILT_IN if "word" not in name])
+@pytest.mark.parametrize("model", [name for name in TEXT_MODELS if "word" not in name])
 def test_a_model_learns_the_same_without_the_reference(model):
     rows = toy_rows(60)
     bare = [row | {"gold": "", "phones": row["phones"].replace("| ", "")} for row in rows]

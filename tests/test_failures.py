@@ -15,10 +15,9 @@ import wandb
 import yaml
 from corpora import read_table, results
 from pytorch_lightning import Callback
-from running import ROOT, command, logged, toy, weights
+from running import ROOT, TEXT_MODELS, command, logged, toy, weights
 
 import phonvis
-from phonvis import models
 from phonvis.runs.history import read_history
 from phonvis.tasks import progress_lines
 
@@ -29,7 +28,7 @@ class Interrupt(Callback):
             raise ZeroDivisionError
 
 
-@pytest.mark.parametrize("model", models.BUILT_IN)
+@pytest.mark.parametrize("model", TEXT_MODELS)
 def test_a_resumed_run_ends_as_an_unbroken_one(cli, model):
     settings = toy(model, callbacks__probes=None, **({"model__loss": "infonce"} if "word" in model else {}))
     whole = phonvis.train("whole", model, "table", settings)

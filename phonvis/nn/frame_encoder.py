@@ -26,11 +26,14 @@ class Steps(NamedTuple):
         """batch × time × width, with zeros past each clip's end."""
         return nn.utils.rnn.pad_sequence(list(self.values.split(self.lengths.tolist())), batch_first=True)
 
-    def mean(self) -> Tensor:
+    def sum(self) -> Tensor:
         """batch × width"""
         owners = torch.repeat_interleave(self.lengths)
         totals = self.values.new_zeros(len(self.lengths), self.values.shape[1])
-        return totals.index_add(0, owners, self.values) / self.lengths[:, None]
+        return totals.index_add(0, owners, self.values)
+
+    def mean(self) -> Tensor:
+        return self.sum() / self.lengths[:, None]
 
 
 class FrameEncoder(Encoder):
