@@ -1,8 +1,8 @@
 """Can a linear classifier tell from a phone's state that it ends a word?"""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import islice
 from typing import Annotated
 
@@ -19,6 +19,8 @@ from phonvis.metrics.bootstrap import ratio
 from phonvis.nn.encoders import Encoder
 from phonvis.probes import logistic, ngrams
 from phonvis.probes.base import Findings, Material, Probe, Unsupported, batch_states
+from phonvis.probes.frames import Layers, frozen_layers, trained_layers
+from phonvis.probes.windows import WINDOW_SECONDS, Windows
 from phonvis.progress import progress
 
 LEAST_PHONES = 200
@@ -77,11 +79,15 @@ class BoundaryProbe(Probe):
         grid: Annotated[list[PositiveFloat], Field(min_length=1)],
         folds: Annotated[int, Field(ge=2, le=LEAST_GROUPS)],
         ngrams: list[PositiveInt],
+        frozen_layers: list[PositiveInt] | None = None,
     ) -> None:
+        self.frozen_layers = frozen_layers
         self.grid, self.folds, self.ngrams = sorted(grid), folds, ngrams
         self.headings = {f"ngram_{n}": f"{n}-gram" for n in ngrams}
 
     def measure(self, encoder: Encoder, material: Material) -> Findings:
+        if encoder.unit == "frames":
+            return self._in_time(material, partial(trained_layers, encoder))
         if encoder.unit != "phones":
             raise Unsupported("this model reads words, so it is given the boundaries")
         fit, test, findings = Phones(material.fit), Phones(material.test), Findings()
@@ -114,6 +120,8 @@ class BoundaryProbe(Probe):
         return findings
 
     def baselines(self, material: Material) -> dict[str, float]:
+        if material.fit.schema.unit == "frames":
+            return self._in_time(material, partial(frozen_layers, self.frozen_layers), majority=True).figures
         fit, test, findings = Phones(material.fit), Phones(material.test), Findings()
         if fit.enough and test.enough:
             findings.add("majority", _score(np.full(len(test.ends), fit.ends.mean() > 0.5), test))
@@ -123,7 +131,27 @@ class BoundaryProbe(Probe):
                 findings.add(f"ngram_{n}", _score(predicted, test))
         return findings.figures
 
-    def split(self, phones: Phones) -> np.ndarray:
+    def _in_time(
+        self, material: Material, layers_of: Callable[[Subset], Layers], majority: bool = False
+    ) -> Findings:
+        fit, test = Windows(material.fit), Windows(material.test)
+        findings = Findings(notes=[f"n counts windows of {1000 * WINDOW_SECONDS:.0f} ms of speech."])
+        grid, enough = [QUICK_C] if material.quick else self.grid, fit.enough and test.enough
+        for (name, fit_clips), (_, test_clips) in zip(
+            layers_of(fit.subset), layers_of(test.subset), strict=True
+        ):
+            if not enough:
+                findings.add(name, {"items": len(test.ends)})
+                continue
+            design = (logistic.Dense if material.quick else logistic.Turned)(fit.states(fit_clips))
+            found = logistic.fit(design, torch.from_numpy(fit.ends), torch.from_numpy(self.split(fit)), grid)
+            predicted = test.states(test_clips) @ found.weight + found.bias > 0
+            findings.add(name, _score(predicted.numpy(), test, not material.quick))
+        if majority and enough:
+            findings.add("majority", _score(np.full(len(test.ends), fit.ends.mean() > 0.5), test))
+        return findings
+
+    def split(self, phones: Phones | Windows) -> np.ndarray:
         """Each phone's fold. An image's captions share one."""
         folds = np.empty(len(phones.ends), np.int64)
         for fold, (_, held) in enumerate(GroupKFold(self.folds).split(phones.ends, groups=phones.groups)):
@@ -166,7 +194,7 @@ def _control_labels(fit: Phones, test: Phones) -> tuple[np.ndarray, np.ndarray]:
     return labels[: len(fit.ends)], labels[len(fit.ends) :]
 
 
-def _score(predicted: np.ndarray, test: Phones, intervals: bool = True) -> dict[str, float]:
+def _score(predicted: np.ndarray, test: Phones | Windows, intervals: bool = True) -> dict[str, float]:
     """A system that never predicts a boundary has precision 0."""
     hits = predicted & test.ends
     return {

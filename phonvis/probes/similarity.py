@@ -19,6 +19,7 @@ from phonvis.errors import checked
 from phonvis.metrics.bootstrap import estimate, spearman
 from phonvis.nn.encoders import Encoder
 from phonvis.probes.base import Findings, Material, Probe, Unsupported, utterance_states
+from phonvis.probes.frames import frozen_layers, say_words
 
 LEAST_PAIRS = 20
 CORPUS_WORDS = 750  # With no ratings, pairs are drawn from this many words. Both sizes are MEN's.
@@ -43,7 +44,7 @@ class Pairs:
             known = [
                 word
                 for word, _ in counts.most_common()
-                if schema.unit == "phones" or word in schema.vocabulary.ids
+                if schema.unit != "words" or word in schema.vocabulary.ids
             ]
             every = list(combinations(known[:CORPUS_WORDS], 2))
             pairs = [every[i] for i in np.random.default_rng(0).permutation(len(every))[:CORPUS_PAIRS]]
@@ -67,6 +68,8 @@ class Pairs:
             transcriber.transcribe(utterances)
         if schema.unit == "words":
             transcriber.read_words(utterances)
+        elif schema.unit == "frames":
+            say_words(utterances, schema)
         self.subset, self.transcribed = Subset(utterances, schema), not written or bool(schema.language)
         self.rows, places = self.subset.rows, {word: place for place, word in enumerate(self.words)}
         self.first, self.second = (
@@ -76,7 +79,9 @@ class Pairs:
         self.counts = np.array(
             [min((counts[w] for w in transcriber.words(u)), default=0) for u in utterances]
         )
-        unknown = np.array([UNK in tokens or len(tokens) == 1 for tokens in self.rows.tokens], int)
+        self.has_unknown = [schema.unit != "frames" and UNK in tokens for tokens in self.rows.tokens]
+        unknown = np.array(self.has_unknown) | np.array([len(tokens) == 1 for tokens in self.rows.tokens])
+        unknown = unknown.astype(int)
         self.unknown = unknown[self.first] + unknown[self.second]  # How many of each pair's two words.
 
     def distances(self) -> np.ndarray | None:
@@ -107,17 +112,17 @@ class SimilarityProbe(Probe):
     view = "nearest_words"
 
     @checked("probes.similarity")
-    def __init__(self, *, frequent: PositiveInt, known: PositiveInt) -> None:
+    def __init__(
+        self, *, frequent: PositiveInt, known: PositiveInt, frozen_layers: list[PositiveInt] | None = None
+    ) -> None:
+        self.frozen_layers = frozen_layers
         self.least = {"human": 0, "human_frequent": frequent, "human_known": known, "human_seen": 1}
 
     def measure(self, encoder: Encoder, material: Material) -> Findings:
         pairs, findings = self._pairs(material)
-        distances, layers = pairs.distances(), utterance_states(encoder, pairs.subset)
+        layers = utterance_states(encoder, pairs.subset)
         for layer, states in enumerate(layers, 1):
-            cosines = pairs.cosines(states)
-            findings.add(f"layer_{layer}", self._against_ratings(cosines, pairs, material.quick))
-            if distances is not None:
-                findings.add(f"layer_{layer}/edit_distance", _correlate(cosines, distances, material.quick))
+            findings.add(f"layer_{layer}", self._of_layer(states, pairs, material.quick))
         if not material.quick:
             findings.examples = _neighbours(pairs, layers)
         return findings
@@ -127,12 +132,29 @@ class SimilarityProbe(Probe):
         pairs, findings = self._pairs(material)[0], Findings()
         if (distances := pairs.distances()) is not None:
             findings.add("form_alone", self._against_ratings(-distances, pairs, quick=False))
+        if material.fit.schema.unit == "frames":
+            for name, clips in frozen_layers(self.frozen_layers, pairs.subset):
+                means = torch.stack([clip.mean(0) for clip in clips])
+                # A few of a frozen encoder's features are so large that they would decide every cosine.
+                standard = (means - means.mean(0)) / means.std(0).clamp(min=1e-6)
+                findings.add(name, self._of_layer(standard, pairs, quick=False))
+        return findings.figures
+
+    def _of_layer(self, states: Tensor, pairs: Pairs, quick: bool) -> dict[str, float]:
+        cosines = pairs.cosines(states)
+        findings = Findings(self._against_ratings(cosines, pairs, quick))
+        if (distances := pairs.distances()) is not None:
+            findings.add("edit_distance", _correlate(cosines, distances, quick))
         return findings.figures
 
     def _pairs(self, material: Material) -> tuple[Pairs, Findings]:
         schema, ratings, written = material.fit.schema, material.ratings, _has_text(material)
         if schema.unit == "phones" and written and not schema.language:
             raise Unsupported("the corpus has its own phones, and none for single words of its text")
+        if schema.unit == "frames" and not (schema.transcriber.espeak_version and (written or ratings)):
+            raise Unsupported(
+                "its words are synthesised, which needs text and an eSpeak voice as data.language"
+            )
         pairs, notes = Pairs(material, ratings), [NO_RATINGS]
         if ratings and not schema.language and not written and pairs.unknown.mean() > 1:
             pairs = Pairs(material, None)
@@ -155,7 +177,9 @@ class SimilarityProbe(Probe):
                 f"most words, as data.language={schema.language} has them, hold phones that the model lacks"
             )
         notes.append(
-            f"Coverage: the model knows all the {schema.unit} of {(pairs.unknown == 0).sum():,} of the "
+            "Each word is said alone by one synthetic voice, which is not heard in training."
+            if schema.unit == "frames"
+            else f"Coverage: the model knows all the {schema.unit} of {(pairs.unknown == 0).sum():,} of the "
             f"{len(pairs.first):,} pairs. In {(pairs.unknown == 2).sum():,}, both words have an UNK."
         )
         return pairs, Findings(
@@ -182,7 +206,7 @@ def _correlate(first: np.ndarray, second: np.ndarray, quick: bool) -> dict[str, 
 
 def _neighbours(pairs: Pairs, layers: Sequence[Tensor]) -> dict[str, list[list[str]]]:
     """The commonest words' nearest words, by layer."""
-    known = [place for place, tokens in enumerate(pairs.rows.tokens) if UNK not in tokens]
+    known = [place for place, unknown in enumerate(pairs.has_unknown) if not unknown]
     known.sort(key=lambda place: -pairs.counts[place])
     shown, nearest = known[:SHOWN_WORDS], []
     for states in layers:

@@ -12,7 +12,7 @@ from phonvis.data.subset import Subset
 from phonvis.metrics.bootstrap import ratio
 from phonvis.nn.encoders import Encoder
 from phonvis.nn.product import times
-from phonvis.probes.base import Findings, Material, Probe, utterance_states
+from phonvis.probes.base import Findings, Material, Probe, Unsupported, utterance_states
 from phonvis.table import Table
 
 LEAST_CAPTIONS = 20
@@ -24,6 +24,8 @@ class SubstringProbe(Probe):
     title = "Shared substrings"
 
     def measure(self, encoder: Encoder, material: Material) -> Findings:
+        if encoder.unit == "frames":
+            raise Unsupported("this model reads speech, and not phones")
         subset = material.fit
         if len(subset) < LEAST_CAPTIONS:
             return Findings({f"layer_{layer + 1}/items": len(subset) for layer in range(encoder.depth)})
