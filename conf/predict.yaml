@@ -9,6 +9,7 @@ words: null  # Aligners: a table for each word found, with its own concept. A re
 soft: null  # Aligners: a table for each phone's probability of each concept.
 pharaoh: null  # Aligners: a file for i-j pairs.
 gallery: null  # Grounding models: a folder of images or an .npz of features, to rank for each utterance.
+find: null  # A spotter: a word of the translations, or [several, words], to look for in the recordings.
 top: 5
 layer: null  # Save this layer's states in the .npz.
 data: {}  # Such as data.language, where the input differs from the run's own data.

@@ -11,10 +11,11 @@ from phonvis.startup import import_torchmetrics
 
 if TYPE_CHECKING:
     from phonvis.tasks.api import evaluate, probe, resume, train
-    from phonvis.tasks.trained import Aligned, Match, Timed, Trained, load
+    from phonvis.tasks.trained import Aligned, Clip, Match, Timed, Trained, load
 
 __all__ = [
     "Aligned",
+    "Clip",
     "Match",
     "Timed",
     "Trained",

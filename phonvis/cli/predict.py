@@ -8,9 +8,10 @@ from phonvis.data.delimited import check_table_name
 from phonvis.errors import UserError
 from phonvis.models.aligner import Aligner
 from phonvis.models.recognizer import Recognizer
+from phonvis.models.spotter import Spotter
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RUN_FILES
-from phonvis.tasks import predict, transcribe
+from phonvis.tasks import predict, spot, transcribe
 from phonvis.tasks.job import Job
 from phonvis.tasks.trained import Trained, load
 
@@ -36,6 +37,14 @@ def run(job: Job) -> None:
     own = [trained.saved.folder.path.resolve() / name for name in RUN_FILES if trained.saved.folder.started]
     if len(set(files)) < len(files) or {path.resolve() for path in outputs} & {*corpus, *own}:
         raise UserError("An output would overwrite an input, another output or a file of the run. Rename it.")
+    if isinstance(trained.model, Spotter) and layer is None:
+        _spot(job, trained, trained.model)
+        log.info(f"Saved {', '.join(map(str, outputs))}")
+        return
+    if job.config["find"] is not None:
+        raise UserError(
+            "find= searches recordings with a spotter, and does not go with layer=. Leave it out."
+        )
     if isinstance(trained.model, Recognizer) and layer is None:
         if soft or pharaoh or gallery:
             raise UserError("soft=, pharaoh= and gallery= are not for a recogniser. Leave them out.")
@@ -75,3 +84,17 @@ def _transcribe(trained: Trained, job: Job, outputs: list[Path]) -> None:
     for words in outputs[1:]:
         transcribe.write_word_times(trained.recognizer, data.corpus.utterances, words)
     log.info(f"Saved {len(data.subset(*SPLITS)):,} utterances in {', '.join(map(str, outputs))}")
+
+
+def _spot(job: Job, trained: Trained, model: Spotter) -> None:
+    output, words, sought = Path(job.config["output"]), job.path("words"), job.config["find"]
+    for table in filter(None, (output, words)):
+        check_table_name(table)
+    if job.path("soft") or job.path("pharaoh") or job.path("gallery") or (words and sought is not None):
+        raise UserError("A spotter writes tables: give output= with either words= or find=, or add layer=.")
+    data = predict.read_input(trained, Path(job.config["input"]), job.config["data"], aligns=False)
+    if sought is None:
+        spot.write_spotted(model, data, output, words)
+    else:
+        listed = sought if isinstance(sought, list) else [sought]
+        spot.write_found(model, data, list(map(str, listed)), job.config["top"], output)

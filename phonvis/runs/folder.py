@@ -27,6 +27,7 @@ RUN_FILES = (
     "alignments.tsv",
     "words.tsv",
     "lexicon.tsv",
+    "clips.tsv",
     "checkpoints",
 )
 

@@ -18,6 +18,7 @@ from phonvis.tasks.discover import discover
 from phonvis.tasks.examples import retrieval_examples
 from phonvis.tasks.recognition import score_phone_errors
 from phonvis.tasks.retrieve import retrieve
+from phonvis.tasks.spot import score_spotting
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +85,7 @@ SCORERS: dict[str, Scorer] = {
     "discovery": score_discovery,
     "concept_retrieval": score_concept_retrieval,
     "phone_errors": score_phone_errors,
+    "spotting": score_spotting,
     "validation": score_validation,
 }
 

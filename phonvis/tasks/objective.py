@@ -9,6 +9,7 @@ from phonvis.runs.folder import RunFolder
 # The first that a run has is its objective.
 MAIN_FIGURES = (
     "val/recall_at_5",
+    "val/from_concepts/recall_at_10",
     "val/discovery/f1",
     "val/segmentation/token_f1",
     "val/phone_error_rate",

@@ -77,4 +77,6 @@ def _figures(model: Model) -> list[str]:
     if "val/recall_at_10" in figures:
         gallery = f"{figures['val/gallery_size']:,} images, chance {figures['val/chance_at_10']:.3f}"
         parts.append(f"val R@10 {figures['val/recall_at_10']:.3f} ({gallery})")
+    if (recall := figures.get("val/from_concepts/recall_at_10")) is not None:
+        parts.append(f"val R@10 {recall:.3f} (chance {figures['val/from_concepts/chance_at_10']:.3f})")
     return parts

@@ -21,9 +21,11 @@ from phonvis.data.speech.recognition import Listening
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Source, Utterance
 from phonvis.errors import UserError
+from phonvis.lexicon.clips import Clip
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Model, frozen
 from phonvis.models.grounding import Grounding, nearest_images
+from phonvis.models.spotter import Spotter
 from phonvis.probes.base import batch_states
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
@@ -31,6 +33,7 @@ from phonvis.tasks.compatible import check_features, check_symbols
 from phonvis.tasks.discover import label_names
 from phonvis.tasks.recognition import SavedRecognizer, recognizer_for
 from phonvis.tasks.reopen import device_for
+from phonvis.tasks.spot import find, spot
 from phonvis.tasks.transcribe import Timed, timed_phones, timed_words
 
 Texts = Sequence[str]
@@ -141,6 +144,8 @@ class Trained:
         if concepts is not None and translations is not None:
             raise UserError("Give either concepts or translations.")
         model = self._as(Aligner)
+        if isinstance(model, Spotter):
+            raise UserError("A spotter has no phones to align. Use spot(audio, translations).")
         if concepts is None and translations is None and not model.needs.works_alone:
             raise UserError(f"{self.saved.metadata.model['name']} needs concepts= or translations=.")
         subset = self._read(texts, phones, concepts, translations, audio)
@@ -160,6 +165,23 @@ class Trained:
     def segment(self, texts: Texts | None = None, **given: Any) -> list[list[tuple[str, ...]]]:
         """Each utterance's words, from `align`'s arguments. Only `segmental` finds any without concepts."""
         return [aligned.words for aligned in self.align(texts, **given)]
+
+    def spot(self, audio: Audio, translations: Texts | None = None) -> list[list[Clip]]:
+        """Where each recording says the words of its translation or, with none, the words that are heard."""
+        model = self._as_spotter()
+        if translations is None:
+            subset = Subset(self._hear(_spoken(audio, cut=True)), self.schema)
+        else:
+            subset = self._read(None, None, translations=translations, audio=audio)
+        found: list[list[Clip]] = [[] for _ in audio]
+        for clip in spot(model, subset):
+            found[int(clip.id.partition("#")[0])].append(clip)  # A piece of a long recording is `3#1`.
+        return found
+
+    def find(self, words: Texts, *, audio: Audio, top: int = 5) -> dict[str, list[Clip]]:
+        """For each word of the translations, the places in these recordings that most likely say it."""
+        model = self._as_spotter()
+        return find(model, Subset(self._hear(_spoken(audio, cut=True)), self.schema), _listed(words), top)
 
     def embed_rows(self, rows: Rows) -> np.ndarray:
         return self._as(Grounding).embed_captions(rows).cpu().numpy()
@@ -192,6 +214,11 @@ class Trained:
         if not isinstance(self.model, kind):
             does = "aligns phones to concepts" if kind is Grounding else "matches captions to images"
             raise UserError(f"{self.saved.metadata.model['name']} cannot do this: it only {does}.")
+        return self.model
+
+    def _as_spotter(self) -> Spotter:
+        if not isinstance(self.model, Spotter):
+            raise UserError(f"{self.saved.metadata.model['name']} cannot do this. Train model=spotter.")
         return self.model
 
     def _gallery(self, path: Path) -> ImageFeatures:
