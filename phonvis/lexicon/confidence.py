@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from phonvis.data.alignment import Gloss
 
 MOST_CONFIDENT = 0.99  # Only what the user gave has more.
+FAINT = 0.1  # Most words with a fainter link have no gloss to be judged by, so the fit flatters them.
 SUREST = 1e-3  # A model's probabilities count as no nearer than this to 0 and 1.
 
 
@@ -26,7 +27,9 @@ class Calibration:
     def of_glosses(self, glosses: Sequence[Gloss], given: Sequence[bool]) -> list[float]:
         """No reference says which words have no concept, so NULL keeps the model's own probability."""
         probabilities = np.array([gloss.probability for gloss in glosses])
-        calibrated = chances(self.gloss, gloss_evidence(glosses, given))
+        calibrated = chances(self.gloss, gloss_evidence(glosses, given)) * np.minimum(
+            1, probabilities / FAINT
+        )
         guessed = np.array([gloss.concept is not None and not gloss.listed for gloss in glosses], bool)
         return np.minimum(np.where(guessed, calibrated, probabilities), MOST_CONFIDENT).tolist()
 
@@ -46,14 +49,15 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 GLOSSER = Calibration(
-    gloss=(0.36, 0.42, 0, 0),
-    meaning=(0.92, 0.2, 0.13, 1.3, 0.13),
-    whole=(0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63),
+    gloss=(0.9, 0.35, 0.54, 0.01),
+    meaning=(-1.2, 0.02, 0.31, 1.12, 0.81, 0.89),
+    whole=(0.54, -0.13, 0.16, -1.33, -1.03, -0.11, -0.01, 0.31, 0.03, 0.73),
 )
 # For an aligner that labels phones, and whose words are runs of one label. It is fitted on `smt`.
 LABELS = Calibration(
     gloss=(-0.42, 1.01, 4.25, 0.92),
-    meaning=(2.11, -0.08, 0.19, 1.67, 0.53),
-    whole=(-3.98, -0.37, 0.07, 2.85, -0.35, 0.79, 0.9, 2.29),
+    meaning=(-0.28, -0.66, 0.27, 0.12, 1.05, 0.42),
+    whole=(-3.96, -0.39, -0.05, 2.06, 0.24, 0.84, 0.95, 2.3, 0, 0),
 )
-HEADS = replace(LABELS, whole=GLOSSER.whole)  # For whole words with no glosser, as in format 1.
+# For `segmental` where it gives no probabilities of cuts: in format 1, or with a `length_penalty`.
+WHOLE_WITHOUT_CUTS = (0.87, -0.02, 0.53, 0.44, -1.8, 0.43, 0.53, 0.63, 0, 0)
