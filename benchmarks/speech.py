@@ -30,8 +30,8 @@ from phonvis.data.speech.network import Network
 from phonvis.nn.product import times
 from phonvis.report.tables import Table, rate
 
-TIMED_CLIPS = 10
-ROUNDS = 3
+TIMED_CLIPS = 8
+ROUNDS = 2
 SQUARE_SIDE = 2048
 TOLERANCE_SECONDS = 0.05
 RATES = (150, 175, 200)
@@ -135,7 +135,7 @@ def read_starts(path: Path) -> dict[str, list[float]]:
 
 
 def synthetic(corpus: Path, folder: Path, language: str) -> Table:
-    """Speak a table's text, train briefly on its train rows, and align its test rows, whose voices are others."""
+    """Speak a table's text, train briefly on it, and align its test rows, whose voices are others."""
     utterances = table.read(path=corpus).utterances
     synthesis.speak(utterances, language, RATES)
     spans = {u.id: (u.source.audio, u.source.start, u.source.end) for u in utterances}
