@@ -41,8 +41,8 @@ class PhoneProbe(Probe):
 
     def baselines(self, material: Material) -> dict[str, float]:
         fit, test = TimedClips(material.fit), TimedClips(material.test)
-        layers = (frozen_layers(self.frozen_layers, clips.subset) for clips in (fit, test))
-        findings = self._classify(fit, test, *layers, intervals=True)
+        fit_layers, test_layers = (frozen_layers(self.frozen_layers, clips.subset) for clips in (fit, test))
+        findings = self._classify(fit, test, fit_layers, test_layers, intervals=True)
         if fit.enough and test.enough:
             phones, counts = np.unique([phone for phone in fit.phones() if phone], return_counts=True)
             findings.add("majority", _score(phones[counts.argmax()], test, intervals=True))
