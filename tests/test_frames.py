@@ -93,12 +93,15 @@ def test_all_faults_are_named_at_once(wav2vec):
     Path("empty.wav").touch()
     Path("page.mp3").write_text("<html>Not found</html>")
     Path("half.wav").write_bytes(Path("good.wav").read_bytes()[:30_000])
+    soundfile.write("good.mp3", chirp(9), 16_000)
+    Path("half.mp3").write_bytes(Path("good.mp3").read_bytes()[:4000])
     faults = {
         ("gone.wav", "", "", ""): "gone.wav is missing",
         ("empty.wav", "", "", ""): "empty.wav is empty",
         ("quiet.wav", "", "", ""): "quiet.wav is silent",
         ("page.mp3", "", "", ""): "page.mp3 is damaged, or is no recording",
         ("half.wav", "", "", ""): "half.wav is cut short",
+        ("half.mp3", "", "", ""): "half.mp3 is cut short, or has no true length in its header",
         ("good.wav", "1", "5", ""): "good.wav from 1 s to 5 s lies outside the file, which lasts 2.00 s",
         ("good.wav", "1", "0.5", ""): "good.wav from 1 s to 0.5 s lasts -0.50 s",
         ("good.wav", "", "0.2", "a" * 30): "good.wav to 0.2 s lasts 0.20 s, too short for the 30 phones",
@@ -108,6 +111,14 @@ def test_all_faults_are_named_at_once(wav2vec):
         hear(rows, wav2vec, language="letters")
     for line, fault in enumerate(faults.values(), 2):
         assert f"line {line}: {Path.cwd()}/{fault}" in str(error.value)
+
+
+def test_a_cell_that_is_no_time_stops_only_a_model_that_hears(wav2vec):
+    soundfile.write("a.wav", chirp(1), 16_000)
+    rows = [{"audio": "a.wav", "start": "NA", "text": "ab"}]
+    assert load(path=write_table(rows), language="letters").corpus.utterances[0].phones == ("a", "b")
+    with pytest.raises(UserError, match="line 2: the start or end of 'row 1' is not in seconds"):
+        hear(rows, wav2vec)
 
 
 def test_a_long_recording_is_cut_at_its_pauses(wav2vec):

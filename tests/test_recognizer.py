@@ -111,7 +111,11 @@ def test_a_model_of_phones_hears_through_its_own_copy(asr, corpus, cli):
 
 def test_rows_that_the_recogniser_was_fitted_on_are_announced(asr, corpus, cli):
     rows = [row | {"split": "test"} if number < 3 else row for number, row in enumerate(corpus[0])]
+    rows.append(rows[0] | {"id": "unheard", "audio": ""})
     segmental(cli, rows, asr, "trainer.max_epochs=1")
+    assert "unheard" not in {word["id"] for word in read_table("draft/words.tsv")}
+    write_table(rows[:2] + rows[5:6] + [row for row in rows if not row["text"]][:1], "fitted.tsv", ["split"])
+    cli("evaluate", f"checkpoint={asr}", "data.path=fitted.tsv", "output_dir=again", status=1)
     notes = yaml.safe_load(Path("draft/config.yaml").read_text())["run"]["notes"]
     assert any("fitted on 3 of the 23 rows" in note for note in notes)
     assert "same data.language" in segmental(cli, rows, asr, "data.language=sw", folder="b", status=1).err

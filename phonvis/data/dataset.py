@@ -165,6 +165,7 @@ class Dataset:
             utterance.input.word_ends = None  # No row of it is fitted, so none is given its boundaries.
             utterance.input.ends_corrected, utterance.input.corrections = False, ()
         if self.listening:  # Nor is any given its transcript.
+            log.info("Since it is only scored, each row with a recording gets recognised phones.")
             self.listening.recognise(utterances)
         self._subsets.clear()
         if not own:

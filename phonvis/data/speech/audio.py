@@ -18,6 +18,7 @@ RUN_UP_SECONDS = 0.5
 UNKNOWN_WAV_BYTES = 0x7FFF0000
 # Channels cancel if their mean has less than this share of the power of the loudest.
 CANCELLED_POWER = 0.01
+LENGTH_TOLERANCE_SECONDS = 0.3
 
 
 class BadRecording(Exception):
@@ -34,6 +35,8 @@ def duration(path: Path) -> float:
         seconds = _duration_by_av(path)
     else:
         seconds = info.duration
+        if info.format == "MP3":
+            _check_length(seconds, _duration_by_av(path, counted=True))
         promise = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
         if promise and int(promise[2]) + 1 < int(promise[1]) < UNKNOWN_WAV_BYTES:
             raise BadRecording(f"is cut short, with {int(promise[2]):,} of its {int(promise[1]):,} bytes")
@@ -81,14 +84,21 @@ def _opened_by_av(path: Path) -> Iterator[tuple[Any, Any]]:
         raise BadRecording("is damaged, or is no recording") from None
 
 
-def _duration_by_av(path: Path) -> float:
+def _check_length(stated: float, counted: float) -> None:
+    """With no exact header, a stream's length is a guess from its bit rate, and so is each place in it."""
+    if abs(stated - counted) > LENGTH_TOLERANCE_SECONDS:
+        raise BadRecording("is cut short, or has no true length in its header (convert it to FLAC or WAV)")
+
+
+def _duration_by_av(path: Path, counted: bool = False) -> float:
     with _opened_by_av(path) as (container, stream):
-        if stream.duration:
+        if stream.duration and not counted and container.format.name != "aac":
             return float(stream.duration * stream.time_base)
-        ticks = max(
-            (p.pts + (p.duration or 0) for p in container.demux(stream) if p.pts is not None), default=0
-        )
-        return float(ticks * stream.time_base)
+        packets = (p for p in container.demux(stream) if p.pts is not None)
+        seconds = float(max((p.pts + (p.duration or 0) for p in packets), default=0) * stream.time_base)
+        if stream.duration and not counted:
+            _check_length(float(stream.duration * stream.time_base), seconds)
+        return seconds
 
 
 def _read_by_av(path: Path, start: float, end: float | None) -> tuple[np.ndarray, int]:

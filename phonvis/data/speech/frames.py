@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -88,6 +89,10 @@ class Recordings:
 
     def _take(self, clip: _Clip) -> None:
         utterance, source = clip.utterance, clip.utterance.source
+        if math.isnan(clip.start + (source.end or 0)):
+            fault = f"the start or end of '{utterance.id}' is not in seconds from 0, such as 12.5"
+            self._faults[fault] = utterance.origin
+            return
         if place := self.store.places.get(clip.key):
             seconds = (place.stop - place.start) // self.encoder.width * FRAME_SECONDS
         elif (measured := self._measure(clip)) is None:

@@ -48,6 +48,9 @@ class Listening:
         """Train rows keep any transcript, and all others get what is heard. Returns notes for the run."""
         given = [u for u in utterances if u.split == "train" and u.phones]
         warnings = self.recognise([u for u in utterances if u.split != "train" or not u.phones])
+        for utterance in utterances:
+            if self.clips and utterance.split != "train" and not utterance.recognized:
+                utterance.input.phones = ()  # Its true phones must not be scored beside recognised ones.
         spoken = [u for u in given if u.id in self.clips]
         found = self.recognition.time_transcripts([self.clips[u.id] for u in spoken], spoken)
         for utterance, heard in zip(spoken, found, strict=True):

@@ -1,12 +1,12 @@
 """A table's cells that name a span of a recording."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from phonvis.data.utterance import Utterance
-from phonvis.errors import UserError
 
 # Seconds, with a decimal point or comma, and perhaps after hours and minutes as ELAN exports them.
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)")
@@ -19,8 +19,8 @@ def add_spans(utterances: Sequence[Utterance], folder: Path) -> None:
         source.speaker = cells.get("speaker") or None
         if cells.get("audio"):
             source.audio = _file(folder, cells["audio"].replace("\\", "/"))
-            source.start = _seconds(source.origin, "start", cells.get("start"))
-            source.end = _seconds(source.origin, "end", cells.get("end"))
+            source.start = _seconds(cells.get("start"))
+            source.end = _seconds(cells.get("end"))
 
 
 def _file(folder: Path, name: str) -> Path:
@@ -31,10 +31,11 @@ def _file(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def _seconds(origin: str, column: str, cell: str | None) -> float | None:
+def _seconds(cell: str | None) -> float | None:
+    """NaN for a cell that is no time. That is a fault only for a model that hears the recording."""
     if not cell:
         return None
     if not (time := TIME.fullmatch(cell)):
-        raise UserError(f"{origin}: {column} is '{cell}'. Write it in seconds from 0, such as 12.5.")
+        return math.nan
     hours, minutes, seconds = (float(part.replace(",", ".")) for part in time.groups("0"))
     return 3600 * hours + 60 * minutes + seconds
