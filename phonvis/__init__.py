@@ -7,17 +7,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from phonvis.errors import UserError
+from phonvis.startup import import_torchmetrics
 
 if TYPE_CHECKING:
     from phonvis.tasks.api import evaluate, probe, resume, train
-    from phonvis.tasks.trained import Aligned, Match, Trained, load
+    from phonvis.tasks.trained import Aligned, Clip, Match, Timed, Trained, load
 
-__all__ = ["Aligned", "Match", "Trained", "UserError", "evaluate", "load", "probe", "resume", "train"]
+__all__ = [
+    "Aligned",
+    "Clip",
+    "Match",
+    "Timed",
+    "Trained",
+    "UserError",
+    "evaluate",
+    "load",
+    "probe",
+    "resume",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'phonvis' has no attribute '{name}'")
+    import_torchmetrics()
     module = "api" if name in ("evaluate", "probe", "resume", "train") else "trained"
     return getattr(import_module(f"phonvis.tasks.{module}"), name)
 

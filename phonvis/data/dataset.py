@@ -21,6 +21,10 @@ from phonvis.data.known import KnownWord
 from phonvis.data.known_tables import Teacher
 from phonvis.data.noise import Noise
 from phonvis.data.schema import Needs, Schema, count_tokens
+from phonvis.data.speech import SPEAKING_RATES
+from phonvis.data.speech.encoder import DEFAULT_ENCODER, SpeechEncoder
+from phonvis.data.speech.frames import Recordings
+from phonvis.data.speech.recognition import Listening, Recognition
 from phonvis.data.subset import Subset
 from phonvis.data.text.transcriber import RULES, Transcriber
 from phonvis.data.utterance import Utterance
@@ -30,6 +34,7 @@ from phonvis.memory import uncollected
 log = logging.getLogger(__name__)
 
 FITTED = {"train": SPLITS[:1], "train_val": SPLITS[:2], "all": SPLITS}
+WordsAMinute = Annotated[int, Field(ge=80, le=440)]  # Past these, eSpeak gives no true times.
 
 
 class Dataset:
@@ -57,6 +62,10 @@ class Dataset:
         noise: Annotated[float, Field(ge=0, le=1)],
         batch_size: PositiveInt | Literal["auto"] | None,
         rules: Annotated[int, Field(ge=1, le=RULES)] = RULES,
+        speech_encoder: str = DEFAULT_ENCODER,
+        speech_layer: PositiveInt | None = None,
+        recognizer: Path | None = None,
+        speaking_rates: Annotated[Sequence[WordsAMinute], Field(min_length=1)] = SPEAKING_RATES,
         **options: Any,
     ) -> None:
         """`name` is the reader's, which gets the `options`. Runs of format 1 have `rules=1`."""
@@ -70,11 +79,16 @@ class Dataset:
         self.known_files = [known] if isinstance(known, Path) else known or []
         self.known: tuple[KnownWord, ...] = ()
         self.features: ImageFeatures | None = None
+        self.speech_encoder, self.speech_layer = speech_encoder, speech_layer
+        self.recognizer = recognizer  # Whoever calls `load` opens it, since data knows no models.
+        self.listening: Listening | None = None
+        self.speaking_rates = speaking_rates
+        self.speech: SpeechEncoder | None = None  # Once recordings have been heard.
         self._drawn: list[str] = []
         self._unfitted: set[str] = set()  # The ids of rows that `fraction` keeps from the model.
 
     @uncollected()
-    def load(self, needs: Needs, device: str = "cpu") -> None:
+    def load(self, needs: Needs, device: str = "cpu", recognition: Recognition | None = None) -> None:
         """Read the corpus, refuse it if it lacks what is needed, and only then do the slow work."""
         self.corpus = corpus = readers.find(self.reader)(**self.options)
         annotated = self.concept_source == "annotated"
@@ -82,25 +96,45 @@ class Dataset:
             corpus.add_concepts()
         if needs.concepts and self.concept_source == "imagenet":
             needs = replace(needs, features=True)
+        if recognition:
+            self._follow(recognition, needs)
         if self.transcriber.rules > 1:
             corpus.tell_ids_apart()
         self.transcriber = self.transcriber.fit(corpus.utterances)
         self.transcriber.read_typed(corpus.utterances)
-        self._check(needs)
+        recorded = any(u.source.audio for u in corpus.utterances)
+        # A table of text alone is read as text, even by a model that can hear.
+        hears = needs.unit == "frames" or bool(recognition and (recorded or self.reader != "table"))
+        synthetic = hears and not recorded
+        self._check(needs, synthetic)
         self.transcriber.check_edits(corpus.utterances)
         splits.check_images_apart(corpus.utterances)
 
         # Rows with no image are grouped by their phones, so that `Mbwa.` and `mbwa` stay on one side.
         splits_need_phones = self.transcriber.rules > 1 and not all(u.source.image for u in corpus.utterances)
-        if splits_need_phones:
+        if hears and not synthetic:
+            self._hear(needs, device)
+        elif splits_need_phones:
             self.transcriber.transcribe(corpus.utterances)
         self._draw_splits(needs)
         files = self._find_images(needs)
-        if not splits_need_phones:
+        if synthetic:  # Only now, since each split has its own voices.
+            from phonvis.data.speech.synthesis import synthesise  # It imports the libraries for sound.
+
+            synthesise(corpus, str(self.transcriber.language), self.speaking_rates)
+            self._hear(needs, device)
+        elif not splits_need_phones and not hears:
             self.transcriber.transcribe(corpus.utterances)
-        self.transcriber.mark_single_words(corpus.utterances)
-        if silent := [u.origin for u in corpus.utterances if not u.phones]:
-            log.warning(f"{len(silent):,} rows have no phones and are left out: {some(silent, 3)}.")
+        if not hears:
+            self.transcriber.mark_single_words(corpus.utterances)
+        if recognition:
+            self.listening = Listening(recognition, corpus.utterances)
+            corpus.notes += self.listening.give_phones(corpus.utterances)
+        if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
+            lacking = "recording" if needs.unit == "frames" else "phones"
+            log.warning(f"{len(silent):,} rows have no {lacking} and are left out: {some(silent, 3)}.")
+            if recorded and not hears:
+                log.warning("To use their recordings, train model=recognizer and add data.recognizer=RUN.")
 
         if files and self.backbone:
             from phonvis.data.images.backbone import Backbone, extract  # timm takes seconds to import.
@@ -130,6 +164,9 @@ class Dataset:
                 utterance.split = "train" if own else "test"
             utterance.input.word_ends = None  # No row of it is fitted, so none is given its boundaries.
             utterance.input.ends_corrected, utterance.input.corrections = False, ()
+        if self.listening:  # Nor is any given its transcript.
+            log.info("Since it is only scored, each row with a recording gets recognised phones.")
+            self.listening.recognise(utterances)
         self._subsets.clear()
         if not own:
             log.info("Since it is only scored, all its rows are test rows.")
@@ -143,8 +180,8 @@ class Dataset:
         )
 
     def utterances(self, *names: str) -> list[Utterance]:
-        """Those of these splits that have phones."""
-        return [u for u in self.corpus.utterances if u.split in names and u.input.phones]
+        """Those of these splits that have phones or frames."""
+        return [u for u in self.corpus.utterances if u.split in names and u.input.is_readable]
 
     def fitted_utterances(self) -> list[Utterance]:
         return [u for u in self.utterances(*self.fitted_splits) if u.id not in self._unfitted]
@@ -163,7 +200,11 @@ class Dataset:
         else:
             counts = count_tokens(fitted, needs.unit)
             symbols = sorted(symbol for symbol, count in counts.items() if count >= needs.min_count)
-        if not symbols:
+        if needs.transcripts and not symbols:
+            raise UserError(
+                "This model learns from transcripts, and no train row with audio has text. Add some."
+            )
+        if not symbols and needs.unit != "frames":
             raise UserError(f"No word occurs {needs.min_count} times in training. Lower model.min_count.")
         features = self.features if needs.features else None
         return Schema(
@@ -175,6 +216,7 @@ class Dataset:
             feature_size=features.size if features else 0,
             backbone=features.backbone if features else None,
             known=self.known,
+            speech=self.speech,
         )
 
     def bind(self, schema: Schema) -> None:
@@ -213,9 +255,13 @@ class Dataset:
         if self.known_files:
             taught = ((u.input.ends_corrected and u.input.word_ends, u.input.corrections) for u in utterances)
             parts.append(digest([self.known, digest(taught)]))
+        if self.speech:
+            parts.append(digest([self.speech.key, *(u.input.clip for u in utterances)]))
+        if self.listening:
+            parts.append(self.listening.recognition.key)
         return digest(parts)
 
-    def _check(self, needs: Needs) -> None:
+    def _check(self, needs: Needs, synthetic: bool) -> None:
         utterances = self.corpus.utterances
         source = self.options.get("path") or f"data={self.reader}"
         if not utterances:
@@ -238,12 +284,48 @@ class Dataset:
             )
         if needs.unit == "words" and not any(u.source.text or u.reference.word_ends for u in utterances):
             raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
-        if needs.unit == "words" and self.noise:
-            raise UserError("data.noise changes phones, and this model reads words. Leave it out.")
+        if synthetic and not (any(u.source.text for u in utterances) and self.transcriber.espeak_version):
+            raise UserError(
+                f"This model learns from recordings, and {source} names none. Add an audio column. "
+                "For synthetic speech, give it text, and data.language= with an eSpeak voice."
+            )
+        if needs.unit != "phones" and self.noise:
+            raise UserError(f"data.noise changes phones, and this model reads {needs.unit}. Leave it out.")
         if self.boundaries == "given" and not needs.takes_boundaries:
             raise UserError("data.boundaries=given: this model has no use for them. Leave it out.")
         if self.known_files and not needs.takes_known:
             raise UserError("data.known: this model has no use for it. Leave it out, or try model=segmental.")
+
+    def _follow(self, recognition: Recognition, needs: Needs) -> None:
+        """Read text and recordings as the recogniser did, or its phones would not be the transcripts'."""
+        if needs.unit != "phones" or self.noise:
+            cause = (
+                "does not go with data.noise" if self.noise else f"is of no use to a model of {needs.unit}"
+            )
+            raise UserError(f"data.recognizer {cause}. Leave it out.")
+        own, theirs = self.transcriber, recognition.transcriber
+        if own.language not in (None, theirs.language) or own.inventory not in ((), theirs.inventory):
+            raise UserError(
+                f"data.recognizer={self.recognizer} learned from data.language={theirs.language}. "
+                "Give this run the same data.language and data.inventory."
+            )
+        self.transcriber, self.speech_layer = theirs, self.speech_layer or recognition.speech.layer
+        if self.speech_encoder == DEFAULT_ENCODER:
+            self.speech_encoder = recognition.speech.name
+        SpeechEncoder.named(self.speech_encoder, self.speech_layer).check_same(recognition.speech)
+
+    def _hear(self, needs: Needs, device: str) -> None:
+        """Give the inputs their frames. Text becomes a reference, if there is a language to read it by."""
+        corpus = self.corpus
+        if needs.transcripts or self.transcriber.language:
+            self.transcriber.transcribe(corpus.utterances)
+            self.transcriber.mark_single_words(corpus.utterances)
+        self.speech = SpeechEncoder.named(self.speech_encoder, self.speech_layer)
+        recordings = Recordings(corpus.utterances, self.speech)
+        recordings.attach_frames(device)
+        corpus.utterances = recordings.utterances
+        for utterance in corpus.utterances:
+            utterance.input.phones = ()
 
     def _teach(self) -> None:
         teacher = Teacher(self.corpus.utterances, self.fitted_utterances(), self.transcriber)
@@ -259,6 +341,8 @@ class Dataset:
     def _draw_splits(self, needs: Needs) -> None:
         present = {u.split for u in self.corpus.utterances}
         self._drawn = [s for s in needs.splits if s not in present and s not in self.fitted_splits]
+        if needs.transcripts and present != {"train"}:  # Transcripts are too dear to hold out twice.
+            self._drawn = []
         if self._drawn and "train" in present:
             splits.hold_out(self.corpus, self._drawn)
 
@@ -288,6 +372,9 @@ class Dataset:
         self.transcriber.read_concepts(utterances)
         if needs.unit == "words":
             self.transcriber.read_words(utterances)
+        if needs.transcripts:
+            for utterance in self.fitted_utterances():
+                utterance.input.phones = utterance.reference.phones if utterance.split == "train" else ()
         if self.noise:
             noise = Noise(self.noise, utterances)
             for utterance in utterances:
@@ -296,7 +383,7 @@ class Dataset:
         if self.fraction < 1:  # After the noise, so that it changes none of that.
             self._unfitted = splits.keep_fraction(self.corpus, self.fraction, self.fitted_splits)
         if self.boundaries == "given":
-            marked = [u for u in self.fitted_utterances() if u.reference.word_ends]
+            marked = [u for u in self.fitted_utterances() if u.reference.word_ends and not u.recognized]
             for utterance in marked:
                 utterance.input.word_ends = utterance.true_ends()
             self.corpus.notes.append(f"The model is given the word boundaries of {len(marked):,} rows.")

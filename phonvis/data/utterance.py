@@ -3,9 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
 
 from phonvis.data.known import Correction
 from phonvis.data.segments import Words, cut, join, spell
+from phonvis.data.timing import Timing
 
 NULL = "NULL"  # The label of phones that belong to no concept.
 
@@ -21,6 +25,10 @@ class Source:
     concepts: Sequence[str] | None = None  # Labels, in an order that means nothing.
     image: str | None = None
     columns: Mapping[str, str] | None = None  # A table's row as it was read.
+    audio: Path | None = None  # A recording.
+    start: float | None = None  # Seconds in it. By default, all of it.
+    end: float | None = None
+    speaker: str | None = None
 
 
 @dataclass(slots=True)
@@ -36,11 +44,17 @@ class Input:
     translation: tuple[str, ...] | None = None  # Where the concepts are its words: the same, in its order.
     image: str | None = None
     key: str | None = None  # Equal for copies of an utterance whose phones noise has made differ.
+    clip: str | None = None  # A digest of the recording and of the span that it was heard in.
+    frames: np.ndarray | None = None  # time × width, memory-mapped. Only for a model that reads frames.
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.phones) or self.frames is not None
 
     @property
     def group(self) -> str:
         """What retrieval looks for: the image or, with none, the utterance itself."""
-        return self.image or self.key or " ".join(self.phones)
+        return self.image or self.key or " ".join(self.phones) or self.clip or ""
 
 
 @dataclass(slots=True)
@@ -51,6 +65,7 @@ class Reference:
     word_ends: tuple[int, ...] | None = None  # None where the boundaries are unknown.
     gold: tuple[str, ...] | None = None  # A concept or NULL for each phone.
     phrases: tuple[tuple[str, str], ...] | None = None  # (text, label): gold before there are phones.
+    timing: Timing | None = None  # Known only for synthetic speech.
 
     def words(self) -> list[tuple[str, ...]]:
         return cut(self.phones, self.word_ends or (len(self.phones),))
@@ -58,7 +73,7 @@ class Reference:
 
 @dataclass(slots=True)
 class Utterance:
-    """`times` and `places` say where the input's phones lie.
+    """`times`, `places` and `seconds` say where the input's phones lie.
 
     They are kept beside the input and not in it, since their gaps would give word boundaries away.
     """
@@ -72,6 +87,8 @@ class Utterance:
     times: tuple[int, ...] | None = None
     # The characters of `written` that each phone of the transcript stands for. See `Transcriber.locate`.
     places: Sequence[tuple[int, int]] | None = None
+    recognized: bool = False  # Whether the input's phones are a recogniser's.
+    seconds: np.ndarray | None = None  # The input's phones × 2: where each starts and ends in the recording.
 
     @property
     def phones(self) -> tuple[str, ...]:
@@ -90,12 +107,14 @@ class Utterance:
     @property
     def caption(self) -> str:
         """For showing the utterance to a reader."""
-        return self.source.text or spell(self.reference.phones, self.reference.word_ends)
+        return self.source.text or spell(self.reference.phones or self.phones, self.reference.word_ends)
 
     @property
     def group(self) -> str:
         """Rows of one group are never parted by a split, a fold or a bootstrap sample."""
-        return self.source.image or " ".join(self.reference.phones) or self.source.text or ""
+        source = self.source
+        heard = (source.translation or f"{source.audio.name} {source.start}") if source.audio else ""
+        return source.image or " ".join(self.reference.phones) or source.text or heard
 
     def set_transcript(self, words: Words, marked: bool = True) -> None:
         """Take the phones of each word as transcript and as input. Unless `marked`, its words are unknown."""
@@ -109,6 +128,8 @@ class Utterance:
 
     def spelling(self, start: int, end: int) -> str:
         """The input's phones from `start` to `end`, as the user wrote them."""
+        if self.recognized:  # Any text of such a row only scores.
+            return "".join(self.phones[start:end])
         if self.places is None:
             raise ValueError("The phones have no places yet. Call Transcriber.locate.")
         places = self.places[self.time(start) : self.time(end)]

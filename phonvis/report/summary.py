@@ -32,6 +32,7 @@ def summary_tables(groups: Sequence[Group]) -> list[Table]:
     tables = [
         _aligner_table("discovery", groups, DISCOVERY | baselines),
         _aligner_table("segmentation", groups, kinds),
+        _table("Phone error rate", groups, {f"{split}/phone_error_rate": split for split in ("val", "test")}),
     ]
     for direction, name in DIRECTIONS.items():
         columns = {"val/recall_at_5": "val R@5"} if not direction else {}

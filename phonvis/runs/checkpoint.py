@@ -3,8 +3,8 @@
 import pickle
 import zipfile
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from phonvis import models
 from phonvis.data.cache import digest
 from phonvis.data.known import KnownWord
 from phonvis.data.schema import Needs, Schema
+from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError
@@ -34,9 +35,10 @@ class Metadata:
     seed: int
     schema: Schema
     fingerprint: str
-    fitted: Tensor  # The `row_keys` of the rows that were fitted on.
+    fitted: Tensor  # The `fitted_keys` of the rows that were fitted on.
     word_counts: dict[str, int]  # In those rows, for the probes.
     initial_state: dict[str, Tensor]  # What the encoder took from those rows before training.
+    recognizer: dict[str, Any] | None = None  # That of `data.recognizer`, packed, so the run stands alone.
 
     def build(self) -> Model:
         return models.build(self.model, self.schema, self.seed)
@@ -68,19 +70,48 @@ class Checkpoint:
         model.load_state_dict(self.metadata.initial_state, strict=False)
         return model
 
+    def packed(self) -> dict[str, Any]:
+        """Plain values for `opened`, without what only training needs."""
+        return {
+            "phonvis": asdict(self.metadata),
+            "state_dict": {name: tensor.cpu() for name, tensor in self.model.state_dict().items()},
+            "epoch": self.epoch - 1,
+            "global_step": self.step,
+            "cut_short": self.cut_short,
+        }
+
     def fitted_among(self, utterances: Iterable[Utterance]) -> int:
         """How many of these rows the model was fitted on."""
-        return int(torch.isin(row_keys(utterances), self.metadata.fitted).sum())
+        rows, fitted = list(utterances), self.metadata.fitted
+        return int((torch.isin(row_keys(rows), fitted) | torch.isin(_clip_keys(rows), fitted)).sum())
+
+
+def fitted_keys(utterances: Sequence[Utterance]) -> Tensor:
+    """A clip is known even in a table that pairs it with no image, or with another."""
+    return torch.cat(
+        [row_keys(utterances), _clip_keys([u for u in utterances if u.input.clip and u.source.image])]
+    )
+
+
+def _clip_keys(utterances: Sequence[Utterance]) -> Tensor:
+    return torch.tensor(
+        [_number(u.input.clip) if u.input.clip else -1 for u in utterances], dtype=torch.int64
+    )
+
+
+def _number(content: object) -> int:
+    return int(digest([content])[:15], 16)
 
 
 def row_keys(utterances: Iterable[Utterance]) -> Tensor:
-    """A number for each row's image or, with none, for its phones and concepts.
+    """A number for each row's image or, with none, for its clip or else its phones and concepts.
 
     By these a model later knows what it was fitted on, whatever the rows' ids and order.
     """
-    key = cache(lambda content: int(digest([content])[:15], 16))
+    key = cache(_number)
     return torch.tensor(
-        [key(u.source.image or (u.reference.phones, u.input.concepts)) for u in utterances], dtype=torch.int64
+        [key(u.source.image or u.input.clip or (u.reference.phones, u.input.concepts)) for u in utterances],
+        dtype=torch.int64,
     )
 
 
@@ -92,10 +123,15 @@ def load(path: Path) -> Checkpoint:
         path = RunFolder(path).best
     if not path.is_file():
         raise UserError(f"{path}: no such checkpoint. Give a run folder or a .ckpt file.")
-    content = read(path)
+    return opened(read(path), path)
+
+
+def opened(content: dict[str, Any], path: Path) -> Checkpoint:
     fields = {name: value for name, value in content["phonvis"].items() if name != "format"}
-    schema = fields["schema"]
+    schema = dict(fields["schema"])
     schema["known"] = tuple(map(KnownWord.from_plain, schema["known"]))
+    if schema.get("speech"):
+        schema["speech"] = SpeechEncoder(**schema["speech"])
     fields["schema"] = Schema(**schema | {"transcriber": Transcriber.restore(schema["transcriber"])})
     metadata = Metadata(**fields)
     with undrawn():

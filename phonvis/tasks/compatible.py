@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from phonvis.data.images.features import ImageFeatures
 from phonvis.data.schema import Schema, Vocabulary, count_tokens
+from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.utterance import Utterance
 from phonvis.errors import UserError, some
 
@@ -29,9 +30,14 @@ def check_features(schema: Schema, features: ImageFeatures | None) -> None:
         )
 
 
+def check_speech(schema: Schema, speech: SpeechEncoder | None) -> None:
+    if schema.speech and speech:
+        speech.check_same(schema.speech)
+
+
 def check_symbols(schema: Schema, utterances: Sequence[Utterance]) -> None:
     counts = count_tokens((u.input for u in utterances), schema.unit)
-    share, what = _unknown(counts, schema.vocabulary, schema.unit)
+    share, what = _unknown(counts, schema.vocabulary, "words" if schema.unit == "words" else "phones")
     if schema.unit == "phones" and share > 0.5 and counts.total() >= LEAST_TO_REFUSE:
         raise UserError(f"{what} Transcribe them as its training data was, with {some(schema.symbols, 8)}.")
     if share:

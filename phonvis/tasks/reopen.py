@@ -17,12 +17,26 @@ from phonvis.errors import UserError
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
-from phonvis.tasks.compatible import check_features, check_symbols
+from phonvis.tasks.compatible import check_features, check_speech, check_symbols
+from phonvis.tasks.recognition import recognizer_for
 
 log = logging.getLogger(__name__)
 
 # Phones, features and concepts mean nothing to a model unless they are made as they were in training.
-INHERITED = ("language", "backbone", "image_size", "concepts", "boundaries", "fit_on", "batch_size", "rules")
+INHERITED = (
+    "language",
+    "backbone",
+    "image_size",
+    "concepts",
+    "boundaries",
+    "fit_on",
+    "batch_size",
+    "rules",
+    "speech_encoder",
+    "speech_layer",
+    "recognizer",
+    "speaking_rates",
+)
 # What a run did to its own corpus is not done to another, unless it is asked for.
 UNCHANGED = {"fraction": 1.0, "noise": 0.0, "known": None}
 
@@ -60,7 +74,8 @@ def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, devi
         data.transcriber = schema.transcriber
     if data.transcriber.rules < RULES:
         log.info("This run is of format 1, so its data is read by the rules of that version.")
-    data.load(needs, str(device))
+    data.load(needs, str(device), recognizer_for(settings, str(device), saved))
+    check_speech(schema, data.speech)
     data.bind(schema)
     return data
 
