@@ -58,6 +58,8 @@ class Languages:
         if not (folder / "results.json").exists():
             path = write_segmented(folder.with_suffix(".tsv"), self.rows[name], n_given)
             data = {"path": path, "fit_on": "all", "boundaries": "given" if n_given else "hidden"} | data
+            if not {"concepts", "translation"} & set(self.rows[name][0].cells):
+                data["concepts"] = "none"
             phonvis.train(folder, "segmental", "table", {f"data.{key}": value for key, value in data.items()})
         return folder
 
