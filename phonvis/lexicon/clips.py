@@ -90,7 +90,7 @@ def clip_lexicon(
         for clip in found:
             spellings.setdefault(clip.concept.lower(), []).append(clip.concept)
         counts = Counter({usual_spelling(forms): len(forms) for forms in spellings.values()}).most_common()
-        row = {
+        row: dict[str, Any] = {
             "concept": counts[0][0].lower(),
             "count": len(found),
             "confidence": round(

@@ -1,9 +1,9 @@
 """Models that give each phone to one of its utterance's concepts, or to NULL."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from phonvis.data.utterance import NULL, Input
 from phonvis.em.glossing.bitext import Sentence
 from phonvis.em.glossing.glosser import Glosser
 from phonvis.em.glossing.listed import gloss, listed_concepts
-from phonvis.models.base import Model
+from phonvis.models.base import Model, Outcome
 from phonvis.progress import progress
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Aligner(Model):
     """A subclass gives `align` and `score`. Metrics, lexicons and `predict` are built on those alone."""
 
     needs = Needs(concepts=True, takes_boundaries=True)
-    scored_by = ("discovery", "concept_retrieval")
+    scored_by: ClassVar[Sequence[str | Callable[..., Outcome]]] = ("discovery", "concept_retrieval")
 
     def align(self, rows: Rows) -> list[Alignment]:
         raise NotImplementedError

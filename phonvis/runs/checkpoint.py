@@ -132,7 +132,8 @@ def opened(content: dict[str, Any], path: Path) -> Checkpoint:
     schema["known"] = tuple(map(KnownWord.from_plain, schema["known"]))
     if schema.get("speech"):
         schema["speech"] = SpeechEncoder(**schema["speech"])
-    fields["schema"] = Schema(**schema | {"transcriber": Transcriber.restore(schema["transcriber"])})
+    schema["transcriber"] = Transcriber.restore(schema["transcriber"])
+    fields["schema"] = Schema(**schema)
     metadata = Metadata(**fields)
     with undrawn():
         model = metadata.build()

@@ -95,7 +95,7 @@ def _copy_key(key: str, source: dict[str, Any], target: dict[str, Any]) -> None:
 
 def _targets(value: Any) -> Iterator[str]:
     if isinstance(value, Mapping):
-        harmless = value.get("_target_") in (f"pytorch_lightning.callbacks.{name}" for name in HARMLESS)
+        harmless = value.get("_target_") in [f"pytorch_lightning.callbacks.{name}" for name in HARMLESS]
         if "_target_" in value and not (
             harmless and value.keys().isdisjoint({"dirpath", "filename", "_args_"})
         ):

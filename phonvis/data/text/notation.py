@@ -42,7 +42,7 @@ FUNCTION_WORDS = (
 # "[in Swahili]" is a note.
 SUPPLIED = regex.compile(rf"(?!in \p{{Lu}})(?i:(?:{FUNCTION_WORDS})\b ?|[ldjc]['’])+[\w'’-]*")
 PAUSE = regex.compile(r"[\s.?…]+|\d+\.\d+")
-BRACKETED = "|".join(rf"\{a}(?:[^\{a}\{b}]++|\{a}[^\{a}\{b}]*+\{b})*+\{b}" for a, b in BRACKETS)
+BRACKETED = "|".join(rf"\{a}(?:[^\{a}\{b}]++|\{a}[^\{a}\{b}]*+\{b})*+\{b}" for a, b in map(tuple, BRACKETS))
 # CHAT writes xxx for what cannot be made out, and &=laughs for an event.
 UNBRACKETED = rf"(?<![\w-])(?:xxx+|XXX+|yyy)(?![\w-])|&=[\w:]+|\*(?i:{NOTE_WORDS})\*"
 CANDIDATE = regex.compile(rf"(?P<bracketed>{BRACKETED})|{UNBRACKETED}")

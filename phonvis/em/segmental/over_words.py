@@ -22,6 +22,7 @@ class PhrasesOverWords:
     def __init__(self, of_words: segmenter.Settings, of_phrases: Settings) -> None:
         self._of_words = of_words
         self._of_phrases = of_phrases._replace(longest=1, length_penalty=0.0, full_head_length=1)
+        self._fitted: list[np.ndarray]
         self._start(None, b"")
 
     @property
@@ -69,7 +70,7 @@ class PhrasesOverWords:
     def _start(self, fitted: Segmenter | None, digest: bytes) -> None:
         self._segmenter, self._digest = fitted, digest
         self._phrases = PhraseModel(self._of_phrases)
-        self._fitted: list[np.ndarray] = []
+        self._fitted = []
         self._ids: dict[bytes, int] = {}
         if fitted:
             for phones, words in zip(fitted.fitted, fitted.words(fitted.fitted), strict=True):

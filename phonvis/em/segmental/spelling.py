@@ -71,7 +71,7 @@ def _find_slot(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
 
 @njit(cache=True)
 def _pair_key(first: int, second: int) -> int:
-    return ((np.int64(first + 1) << 32) + second + 1) * KEY_MULTIPLIER
+    return int(((np.int64(first + 1) << 32) + second + 1) * KEY_MULTIPLIER)
 
 
 @njit(cache=True)
