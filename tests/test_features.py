@@ -55,7 +55,7 @@ def test_features_and_classes_are_timms_own():
     table = write_table([{"image": "a.png", "phones": "a"}])
     data = load(needs=Needs(concepts=True), path=table, backbone=NAME, image_size=32, concepts="imagenet")
     torch.testing.assert_close(data.features[["a.png"]], expected, atol=1e-4, rtol=1e-4)
-    assert isinstance(data.features.matrix, np.memmap)
+    assert isinstance(data.features.matrix.base.base, np.memmap)  # A reshaped view of a plain view.
     name = timm.data.ImageNetInfo().index_to_description(best).split(",")[0].lower().replace(" ", "_")
     assert name in data.corpus.utterances[0].input.concepts
 
@@ -76,7 +76,7 @@ def test_wide_greys_that_were_cached_clipped_are_computed_again_and_nothing_else
     files = pictures(1) | {"ramp.pgm": Path("ramp.pgm")}
     contents, settings = file_digests(list(files.values())), digest([NAME, 32, True])
     (folder := Path("cache/features", settings)).mkdir(parents=True)
-    module.Store(folder).append(contents, np.full((2, 512), -1, np.float32))  # As version 0.1 keyed them.
+    module.Store(folder, "float32").append(dict.fromkeys(contents, np.full(512, -1)))  # By version 0.1's keys.
     for _ in range(2):
         features = extract(files, BACKBONE)
         assert features[["0.png"]].max() == -1 and features[["ramp.pgm"]].min() >= 0
