@@ -39,6 +39,7 @@ def private_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.delenv("WANDB_SERVICE", raising=False)  # Or child processes would share this one's.
     ours = logging.getLogger("phonvis")
     ours.handlers, ours.propagate = [], True  # The command line takes both over.
+    logging.getLogger("optuna").handlers = []  # Its handler holds the stderr of the test that imported it.
     caplog.set_level(logging.INFO, "phonvis")
 
 
