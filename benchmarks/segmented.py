@@ -11,8 +11,10 @@ from benchmarks.glossed import read
 from phonvis.data.delimited import write_cells
 from phonvis.data.segments import join, parse, spans
 
-# Morfessor's one setting, the weight of the corpus against the lexicon. Higher values give longer words.
-CORPUS_WEIGHTS = (0.1, 0.25, 0.5)
+# Morfessor's main setting, the weight of the corpus against the lexicon. Higher values give longer words.
+CORPUS_WEIGHTS = (0.5, 0.7, 1.0, 2.0)
+# It starts from cuts at this share of the gaps. From whole utterances, it hardly finds a first cut.
+FIRST_SPLITS = 0.3
 ACUTE = "\u0301"
 
 Ends = Sequence[int]
@@ -85,6 +87,6 @@ def morfessor_ends(fitted: Sequence[Row], rows: Sequence[Row], corpus_weight: fl
     compounds = dict.fromkeys(map(spell, fitted))
     random.seed(0)
     model = morfessor.BaselineModel(corpusweight=corpus_weight)
-    model.load_data((1, compound) for compound in compounds)
+    model.load_data(((1, compound) for compound in compounds), init_rand_split=FIRST_SPLITS)
     model.train_batch()
     return [list(accumulate(map(len, model.viterbi_segment(spell(row))[0]))) for row in rows]
