@@ -76,7 +76,8 @@ def test_wide_greys_that_were_cached_clipped_are_computed_again_and_nothing_else
     files = pictures(1) | {"ramp.pgm": Path("ramp.pgm")}
     contents, settings = file_digests(list(files.values())), digest([NAME, 32, True])
     (folder := Path("cache/features", settings)).mkdir(parents=True)
-    module.Store(folder, "float32").append(dict.fromkeys(contents, np.full(512, -1)))  # By version 0.1's keys.
+    # As version 0.1 keyed them.
+    module.Store(folder, "float32").append(dict.fromkeys(contents, np.full(512, -1)))
     for _ in range(2):
         features = extract(files, BACKBONE)
         assert features[["0.png"]].max() == -1 and features[["ramp.pgm"]].min() >= 0
