@@ -15,10 +15,10 @@ from PIL import Image
 from phonvis.data.cache import cache_folder, cached, digest, file_digests
 from phonvis.data.images.features import ImageFeatures
 from phonvis.data.images.pictures import check_sizes, has_wide_greys, read_picture
+from phonvis.data.pretrained import loading_weights
 from phonvis.data.store import Store
 from phonvis.errors import UserError, suggest
 from phonvis.progress import progress
-from phonvis.quiet import quiet
 
 log = logging.getLogger(__name__)
 
@@ -27,15 +27,10 @@ BATCH = 16
 
 def pretrained(name: str, **options: int) -> torch.nn.Module:
     log.info(f"Loading {name} (its weights are downloaded once)")
-    try:
-        with torch.random.fork_rng(devices=[]), quiet():  # The hub would log each of its tries.
-            return timm.create_model(name, pretrained=True, **options).eval()  # type: ignore[arg-type]
-    except Exception as error:  # The hub, the network and the disk each fail in their own way.
-        cause = str(error).strip().partition("\n")[0]
-        raise UserError(
-            f"data.backbone={name}: cannot get its pretrained weights ({cause}). "
-            "Check the name and the connection, or give data.features=FILE."
-        ) from None
+    with loading_weights(
+        f"data.backbone={name}: cannot get its pretrained weights", "give data.features=FILE"
+    ):
+        return timm.create_model(name, pretrained=True, **options).eval()  # type: ignore[arg-type]
 
 
 class Backbone:

@@ -11,9 +11,9 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from phonvis.data.pretrained import loading_weights
 from phonvis.data.speech import FRAME_SAMPLES
 from phonvis.errors import UserError
-from phonvis.quiet import quiet
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +32,10 @@ def _loading(name: str) -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        with torch.random.fork_rng(devices=[]), quiet():
+        with loading_weights(
+            f"data.speech_encoder={name}: cannot load it", "give a folder that save_pretrained wrote"
+        ):
             yield
-    except Exception as error:  # The hub, the network and the disk each fail in their own way.
-        cause = str(error).strip().partition("\n")[0]
-        raise UserError(
-            f"data.speech_encoder={name}: cannot load it ({cause}). "
-            "Check the name and the connection, or give a folder that save_pretrained wrote."
-        ) from None
     finally:
         transformers.logging.set_verbosity(verbosity)
 
