@@ -81,11 +81,16 @@ def word_table(words: Sequence[Word], calibration: Calibration) -> list[dict[str
     return table
 
 
+def as_concept(written: str) -> str:
+    """A translation's letters in the manner of concepts, one for one."""
+    return written.replace("İ", "i").lower().translate(APOSTROPHES)
+
+
 @lru_cache(maxsize=1024)
 def _folded(translation: str) -> tuple[str, str]:
-    """The translation, and the same in the manner of concepts, letter for letter."""
+    """The translation, and the same in the manner of concepts."""
     composed = unicodedata.normalize("NFC", translation)
-    return composed, composed.replace("İ", "i").lower().translate(APOSTROPHES)
+    return composed, as_concept(composed)
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -28,6 +28,7 @@ RUN_FILES = (
     "words.tsv",
     "lexicon.tsv",
     "clips.tsv",
+    "utterances.tsv",
     "checkpoints",
 )
 

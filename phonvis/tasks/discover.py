@@ -17,7 +17,7 @@ from phonvis.data.segments import run_ends, spans, spell
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Utterance
 from phonvis.em.glossing.lemmas import Lemmas
-from phonvis.lexicon import confidence
+from phonvis.lexicon import confidence, sources
 from phonvis.lexicon.entries import entries_of
 from phonvis.lexicon.table import LEXICON_COLUMNS, lexicon_table
 from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
@@ -58,7 +58,9 @@ def discover(model: Aligner, data: Dataset) -> Outcome:
         outcome.add(_score_words(hidden, subset.schema))
     outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()
     words, calibration = words_of(aligned, data.transcriber), calibration_of(model, aligned)
-    entries = entries_of(words, lemmas_of(model, subset.utterances), subset.schema.known)
+    lemmas = lemmas_of(model, subset.utterances)
+    entries = entries_of(words, lemmas, subset.schema.known)
+    outcome.details[sources.DETAILS] = sources.source_details(data.corpus.utterances, lemmas.language)
     outcome.tables["words"] = word_table(words, calibration), WORD_COLUMNS
     outcome.tables["lexicon"] = lexicon_table(entries, words, calibration), LEXICON_COLUMNS
     return outcome

@@ -11,6 +11,7 @@ from phonvis.data.delimited import write_rows
 from phonvis.data.subset import Subset
 from phonvis.data.text import spelling
 from phonvis.errors import UserError, suggest
+from phonvis.lexicon import sources
 from phonvis.lexicon.clips import CLIP_COLUMNS, Clip, Table, clip_lexicon, clips_of, ranked, word_rows
 from phonvis.lexicon.table import LEXICON_COLUMNS
 from phonvis.lexicon.words import WORD_COLUMNS
@@ -34,6 +35,8 @@ def score_spotting(model: Spotter, data: Dataset, splits: Sequence[str]) -> Outc
     outcome.tables["words"] = word_rows(clips), WORD_COLUMNS
     outcome.tables["lexicon"] = entries, LEXICON_COLUMNS
     outcome.tables["clips"] = best, CLIP_COLUMNS
+    outcome.tables["utterances"] = sources.utterance_table(data.corpus.utterances), sources.UTTERANCE_COLUMNS
+    outcome.details[sources.DETAILS] = sources.source_details(data.corpus.utterances, model.lemmas.language)
     return outcome
 
 
