@@ -16,6 +16,7 @@ LEXICON_CHECKED = ("concept", "phones", "headword")
 ALIGNMENTS_COLUMN = "segmented_checksum"
 DECIMALS = 3  # Of a confidence in words.tsv. The digits after them are the checksum.
 CHECK_DIGITS = 5
+COUNTED = re.compile(r"\s*(.+?) \(\d+\)(?:;|$)")  # An item of a lexicon's `forms` or `translations`.
 NUMBER = re.compile(r"\d+(\.\d+)?")
 
 

@@ -31,6 +31,7 @@ class Layout:
     names: Mapping[str, Sequence[str]]  # Our name for a column, and its other spellings.
     required: Sequence[Sequence[str]]  # A header has one of each of these groups.
     bare: Mapping[str, str] = field(default_factory=dict)  # With no header: each column's pattern, in order.
+    skipped_sheet: str | None = None  # A workbook may have a sheet of this name beside its table.
 
     def rename(self, cell: str) -> str:
         for name, others in self.names.items():
@@ -64,7 +65,7 @@ def read_text(path: Path) -> str:
 
 def read_rows(path: Path, layout: Layout) -> Iterator[Row]:
     """Yield each row that is not blank. Known columns get our names, and others keep their own."""
-    lines = _lines(path)
+    lines = _lines(path, layout)
     start, separator, names = _find_header(path, lines, layout)
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path}, line {start}: two columns are named '{repeated[0]}'. Rename one.")
@@ -93,9 +94,9 @@ def _repeats_header(cells: Sequence[str], names: Sequence[str]) -> bool:
     return sum(map(bool, names)) > 1 and all(_plain(cell) == _plain(name) for cell, name in pairs)
 
 
-def _lines(path: Path) -> list[str]:
+def _lines(path: Path, layout: Layout) -> list[str]:
     if path.suffix.lower() in WORKBOOKS and path.is_file():
-        return sheet_lines(path)
+        return sheet_lines(path, layout.skipped_sheet)
     try:
         kinds.check_content(path)
     except OSError as error:

@@ -22,13 +22,14 @@ TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)"
 DAMAGED = (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError, OSError)
 
 
-def sheet_lines(path: Path) -> list[str]:
+def sheet_lines(path: Path, skipped_sheet: str | None = None) -> list[str]:
     """The one sheet as the lines of a TSV, so that a line's number is its row's."""
     from openpyxl.utils.escape import unescape
 
     sheets = _sheets(path, computed=True)
     _check_formulas(path, sheets)
     filled = {name: rows for name, rows in sheets.items() if any(cell.value for row in rows for cell in row)}
+    filled = {name: rows for name, rows in filled.items() if name != skipped_sheet}
     if len(filled) > 1:
         raise UserError(
             f"{path} has several sheets: {', '.join(filled)}. Save the one to read as a file of its own."
@@ -45,7 +46,7 @@ def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    values = [[_stored(value) for value in row] for row in islice(rows, MOST_ROWS + 1)]
+    values = [[stored(value) for value in row] for row in islice(rows, MOST_ROWS + 1)]
     if len(values) > MOST_ROWS:
         raise UserError(f"{path}: a sheet holds only {MOST_ROWS:,} rows. End the name in .tsv.")
     for number, row in enumerate(values, 1):
@@ -65,7 +66,8 @@ def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
         book.save(scratch)
 
 
-def _stored(value: Any) -> Any:
+def stored(value: Any) -> Any:
+    """What to put in a cell so that it shows this value."""
     if value is None or (isinstance(value, Real) and math.isfinite(value)):
         return value
     return TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value)) or None
