@@ -126,8 +126,8 @@ def _notes(entries: Sequence[DraftEntry], sentences: Sequence[Sentence]) -> list
     notes = []
     if recognized := sum(sentence.recognized for sentence in sentences):
         notes.append(
-            f"{recognized:,} of the {len(sentences):,} sentences were written down by the computer from their "
-            "recordings, so expect mistakes in their spelling."
+            f"{recognized:,} of the {len(sentences):,} sentences were written down by the computer from "
+            "their recordings, so expect mistakes in their spelling."
         )
     if entries and not any(entry.headword for entry in entries):
         notes.append("The words were found by their sound alone, so they have no spelling.")
