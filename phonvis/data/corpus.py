@@ -27,6 +27,8 @@ class Corpus:
     notes: list[str] = field(default_factory=list)  # What a reader of the figures has to know.
     ratings: Ratings | None = None
     add_concepts: Callable[[], None] | None = None  # Where they are slow to read: called only for aligners.
+    language: str | None = None  # The text's code, such as apy, where its files state one.
+    translation_language: str | None = None
 
     def tell_ids_apart(self) -> None:
         """A reader refuses an id that one file repeats, but each split's file may count from 1 again."""

@@ -19,8 +19,8 @@ def add_spans(utterances: Sequence[Utterance], folder: Path) -> None:
         source.speaker = cells.get("speaker") or None
         if cells.get("audio"):
             source.audio = _file(folder, cells["audio"].replace("\\", "/"))
-            source.start = _seconds(cells.get("start"))
-            source.end = _seconds(cells.get("end"))
+            source.start = seconds_in(cells.get("start"))
+            source.end = seconds_in(cells.get("end"))
 
 
 def _file(folder: Path, name: str) -> Path:
@@ -31,7 +31,7 @@ def _file(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def _seconds(cell: str | None) -> float | None:
+def seconds_in(cell: str | None) -> float | None:
     """NaN for a cell that is no time. That is a fault only for a model that hears the recording."""
     if not cell:
         return None

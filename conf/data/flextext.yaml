@@ -1,0 +1,3 @@
+defaults: [_field, _self_]
+
+name: flextext

@@ -1,0 +1,11 @@
+"""Toolbox's interlinear texts."""
+
+from pathlib import Path
+
+from phonvis.data.corpus import Corpus
+from phonvis.data.field import Tiers
+from phonvis.data.readers.field import read_format
+
+
+def read(*, path: Path | list[Path], tiers: Tiers = Tiers()) -> Corpus:
+    return read_format("toolbox", path, tiers)
