@@ -112,3 +112,20 @@ def test_a_model_of_speech_gets_frames_of_a_table_of_text_in_the_voices_of_drawn
             assert u.source.speaker.removeprefix("espeak+") in voices
             assert len(u.input.frames) == len(samples(u)) // 320
             assert not u.input.phones
+
+
+def test_a_table_that_is_only_scored_is_spoken_in_test_voices():
+    path = write_table([{"text": f"{number} stars"} for number in range(4)])
+    data = load(
+        needs=Needs(unit="frames"),
+        path=path,
+        language="en-gb",
+        speech_encoder="openai/whisper-tiny",
+        speech_layer=1,
+    )
+    data.bind(data.make_schema(Needs(unit="frames")))
+    data.restore_splits()
+    assert len(data.utterances("test")) == 4
+    for u in data.utterances("test"):
+        assert u.source.speaker.removeprefix("espeak+") in synthesis.VOICES["test"]
+        assert len(u.input.frames) == len(samples(u)) // 320

@@ -187,3 +187,25 @@ def test_a_known_word_that_is_often_found_is_not_cut_out_of_a_longer_one():
     listed = Occurrences.find([np.array([1, 2]), np.array([3, 4])], np.concatenate(rows), is_edge)
     favoured = listed.favour_rare(cuts, 2.0)
     assert favoured[401] < 0.32 and favoured[404] > 0.55
+
+
+def test_transcripts_are_cut_alone_and_then_teach_recognised_rows():
+    language, rng = Language([4, 5, 6, 7], inventory=12, n_words=120, n_rows=240), np.random.default_rng(1)
+    written, recognized = language.phones[:120], [index >= 120 for index in range(240)]
+
+    def heard():
+        return [
+            np.where(rng.random(len(r)) < 0.2, rng.integers(12, size=len(r)), r)
+            for r in language.phones[120:]
+        ]
+
+    first, second = heard(), heard()
+    taught, other = (
+        Segmenter.fit(SETTINGS, written + rows, [None] * 240, recognized=recognized)
+        for rows in (first, second)
+    )
+    found = ends_of(taught, written)
+    assert found == ends_of(other, written) and token_f(found, language.ends[:120]) > 0.7
+    assert ends_of(taught, first) == ends_of(fit(written + first, found), first)
+    doubts = np.concatenate([words.cuts for words in taught.words(written)])
+    assert ((doubts > 0.1) & (doubts < 0.9)).any()  # A transcript's cuts are still guesses.

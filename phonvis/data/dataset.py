@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from phonvis.data import readers, splits
+from phonvis.data import lacking, readers, splits
 from phonvis.data.batching import Rows
 from phonvis.data.cache import digest
 from phonvis.data.corpus import SPLITS, Corpus
@@ -22,9 +22,9 @@ from phonvis.data.known_tables import Teacher
 from phonvis.data.noise import Noise
 from phonvis.data.schema import Needs, Schema, count_tokens
 from phonvis.data.speech import SPEAKING_RATES
-from phonvis.data.speech.encoder import DEFAULT_ENCODER, SpeechEncoder
-from phonvis.data.speech.frames import Recordings
-from phonvis.data.speech.recognition import Listening, Recognition
+from phonvis.data.speech.encoder import DEFAULT_ENCODER
+from phonvis.data.speech.hearing import Hearing
+from phonvis.data.speech.recognition import Recognition
 from phonvis.data.subset import Subset
 from phonvis.data.text.transcriber import RULES, Transcriber
 from phonvis.data.utterance import Utterance
@@ -79,11 +79,7 @@ class Dataset:
         self.known_files = [known] if isinstance(known, Path) else known or []
         self.known: tuple[KnownWord, ...] = ()
         self.features: ImageFeatures | None = None
-        self.speech_encoder, self.speech_layer = speech_encoder, speech_layer
-        self.recognizer = recognizer  # Whoever calls `load` opens it, since data knows no models.
-        self.listening: Listening | None = None
-        self.speaking_rates = speaking_rates
-        self.speech: SpeechEncoder | None = None  # Once recordings have been heard.
+        self.hearing = Hearing(speech_encoder, speech_layer, speaking_rates, recognizer)
         self._drawn: list[str] = []
         self._unfitted: set[str] = set()  # The ids of rows that `fraction` keeps from the model.
 
@@ -97,14 +93,16 @@ class Dataset:
         if needs.concepts and self.concept_source == "imagenet":
             needs = replace(needs, features=True)
         if recognition:
-            self._follow(recognition, needs)
+            self._check_recognizer(needs)
+            self.transcriber = self.hearing.follow(recognition, self.transcriber)
         if self.transcriber.rules > 1:
             corpus.tell_ids_apart()
         self.transcriber = self.transcriber.fit(corpus.utterances)
         self.transcriber.read_typed(corpus.utterances)
         recorded = any(u.source.audio for u in corpus.utterances)
-        # A table of text alone is read as text, even by a model that can hear.
-        hears = needs.unit == "frames" or bool(recognition and (recorded or self.reader != "table"))
+        # A table or field file of text alone is read as text, even by a model that can hear.
+        tabular = any(u.source.columns for u in corpus.utterances)
+        hears = needs.unit == "frames" or bool(recognition and (recorded or not tabular))
         synthetic = hears and not recorded
         self._check(needs, synthetic)
         self.transcriber.check_edits(corpus.utterances)
@@ -118,21 +116,18 @@ class Dataset:
             self.transcriber.transcribe(corpus.utterances)
         self._draw_splits(needs)
         files = self._find_images(needs)
-        if synthetic:  # Only now, since each split has its own voices.
-            from phonvis.data.speech.synthesis import synthesise  # It imports the libraries for sound.
-
-            synthesise(corpus, str(self.transcriber.language), self.speaking_rates)
+        if synthetic:
+            self.hearing.synthesise(corpus, str(self.transcriber.language))
             self._hear(needs, device)
         elif not splits_need_phones and not hears:
             self.transcriber.transcribe(corpus.utterances)
         if not hears:
             self.transcriber.mark_single_words(corpus.utterances)
         if recognition:
-            self.listening = Listening(recognition, corpus.utterances)
-            corpus.notes += self.listening.give_phones(corpus.utterances)
+            self.hearing.give_phones(corpus, recognition)
         if silent := [u.origin for u in corpus.utterances if not u.input.is_readable]:
-            lacking = "recording" if needs.unit == "frames" else "phones"
-            log.warning(f"{len(silent):,} rows have no {lacking} and are left out: {some(silent, 3)}.")
+            what = "recording" if needs.unit == "frames" else "phones"
+            log.warning(f"{len(silent):,} rows have no {what} and are left out: {some(silent, 3)}.")
             if recorded and not hears:
                 log.warning("To use their recordings, train model=recognizer and add data.recognizer=RUN.")
 
@@ -164,9 +159,9 @@ class Dataset:
                 utterance.split = "train" if own else "test"
             utterance.input.word_ends = None  # No row of it is fitted, so none is given its boundaries.
             utterance.input.ends_corrected, utterance.input.corrections = False, ()
-        if self.listening:  # Nor is any given its transcript.
+        if self.hearing.listening:  # Nor is any given its transcript.
             log.info("Since it is only scored, each row with a recording gets recognised phones.")
-            self.listening.recognise(utterances)
+        self.hearing.hear_for_scoring(self.corpus)
         self._subsets.clear()
         if not own:
             log.info("Since it is only scored, all its rows are test rows.")
@@ -216,7 +211,7 @@ class Dataset:
             feature_size=features.size if features else 0,
             backbone=features.backbone if features else None,
             known=self.known,
-            speech=self.speech,
+            speech=self.hearing.encoder,
         )
 
     def bind(self, schema: Schema) -> None:
@@ -255,40 +250,17 @@ class Dataset:
         if self.known_files:
             taught = ((u.input.ends_corrected and u.input.word_ends, u.input.corrections) for u in utterances)
             parts.append(digest([self.known, digest(taught)]))
-        if self.speech:
-            parts.append(digest([self.speech.key, *(u.input.clip for u in utterances)]))
-        if self.listening:
-            parts.append(self.listening.recognition.key)
+        if encoder := self.hearing.encoder:
+            parts.append(digest([encoder.key, *(u.input.clip for u in utterances)]))
+        if listening := self.hearing.listening:
+            parts.append(listening.recognition.key)
         return digest(parts)
 
     def _check(self, needs: Needs, synthetic: bool) -> None:
-        utterances = self.corpus.utterances
-        source = self.options.get("path") or f"data={self.reader}"
-        if not utterances:
-            raise UserError(f"{source} holds no utterances.")
-        if needs.features and not any(u.source.image for u in utterances):
-            raise UserError(f"This model learns from images, and {source} names none. Add an image column.")
-        annotated = self.concept_source == "annotated"
-        if (
-            needs.concepts
-            and annotated
-            and not any(u.source.concepts or u.source.translation for u in utterances)
-        ):
-            raise UserError(
-                f"This model aligns phones to concepts, and {source} has none. "
-                "Give a table a concepts or translation column, or add data.concepts=imagenet or none."
-            )
-        if needs.concepts and self.concept_source == "none" and not needs.works_alone:
-            raise UserError(
-                "data.concepts=none: this model finds no words without concepts. Try model=segmental."
-            )
-        if needs.unit == "words" and not any(u.source.text or u.reference.word_ends for u in utterances):
-            raise UserError(f"This model reads words, and {source} has neither text nor | between words.")
-        if synthetic and not (any(u.source.text for u in utterances) and self.transcriber.espeak_version):
-            raise UserError(
-                f"This model learns from recordings, and {source} names none. Add an audio column. "
-                "For synthetic speech, give it text, and data.language= with an eSpeak voice."
-            )
+        utterances, name = self.corpus.utterances, str(self.options.get("path") or f"data={self.reader}")
+        lacking.check_corpus(utterances, name, needs, self.concept_source)
+        if synthetic:
+            lacking.check_speakable(utterances, name, bool(self.transcriber.espeak_version))
         if needs.unit != "phones" and self.noise:
             raise UserError(f"data.noise changes phones, and this model reads {needs.unit}. Leave it out.")
         if self.boundaries == "given" and not needs.takes_boundaries:
@@ -296,36 +268,18 @@ class Dataset:
         if self.known_files and not needs.takes_known:
             raise UserError("data.known: this model has no use for it. Leave it out, or try model=segmental.")
 
-    def _follow(self, recognition: Recognition, needs: Needs) -> None:
-        """Read text and recordings as the recogniser did, or its phones would not be the transcripts'."""
-        if needs.unit != "phones" or self.noise:
-            cause = (
-                "does not go with data.noise" if self.noise else f"is of no use to a model of {needs.unit}"
-            )
-            raise UserError(f"data.recognizer {cause}. Leave it out.")
-        own, theirs = self.transcriber, recognition.transcriber
-        if own.language not in (None, theirs.language) or own.inventory not in ((), theirs.inventory):
-            raise UserError(
-                f"data.recognizer={self.recognizer} learned from data.language={theirs.language}. "
-                "Give this run the same data.language and data.inventory."
-            )
-        self.transcriber, self.speech_layer = theirs, self.speech_layer or recognition.speech.layer
-        if self.speech_encoder == DEFAULT_ENCODER:
-            self.speech_encoder = recognition.speech.name
-        SpeechEncoder.named(self.speech_encoder, self.speech_layer).check_same(recognition.speech)
+    def _check_recognizer(self, needs: Needs) -> None:
+        if self.noise:
+            raise UserError("data.recognizer does not go with data.noise. Leave it out.")
+        if needs.unit != "phones":
+            raise UserError(f"data.recognizer is of no use to a model of {needs.unit}. Leave it out.")
 
     def _hear(self, needs: Needs, device: str) -> None:
         """Give the inputs their frames. Text becomes a reference, if there is a language to read it by."""
-        corpus = self.corpus
         if needs.transcripts or self.transcriber.language:
-            self.transcriber.transcribe(corpus.utterances)
-            self.transcriber.mark_single_words(corpus.utterances)
-        self.speech = SpeechEncoder.named(self.speech_encoder, self.speech_layer)
-        recordings = Recordings(corpus.utterances, self.speech)
-        recordings.attach_frames(device)
-        corpus.utterances = recordings.utterances
-        for utterance in corpus.utterances:
-            utterance.input.phones = ()
+            self.transcriber.transcribe(self.corpus.utterances)
+            self.transcriber.mark_single_words(self.corpus.utterances)
+        self.hearing.give_frames(self.corpus, device)
 
     def _teach(self) -> None:
         teacher = Teacher(self.corpus.utterances, self.fitted_utterances(), self.transcriber)

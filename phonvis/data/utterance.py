@@ -36,6 +36,7 @@ class Input:
     """What a model reads. The front ends make it from the source, and it leads back to nothing else."""
 
     phones: tuple[str, ...] = ()
+    recognized: bool = False  # Whether those are a recogniser's.
     words: tuple[str, ...] | None = None  # Only for a model that reads words.
     word_ends: tuple[int, ...] | None = None  # Only those that the user chose to give.
     ends_corrected: bool = False  # Whether those come from data.known, and not from the corpus.
@@ -87,13 +88,16 @@ class Utterance:
     times: tuple[int, ...] | None = None
     # The characters of `written` that each phone of the transcript stands for. See `Transcriber.locate`.
     places: Sequence[tuple[int, int]] | None = None
-    recognized: bool = False  # Whether the input's phones are a recogniser's.
     seconds: np.ndarray | None = None  # The input's phones × 2: where each starts and ends in the recording.
 
     @property
     def phones(self) -> tuple[str, ...]:
         """The input's."""
         return self.input.phones
+
+    @property
+    def recognized(self) -> bool:
+        return self.input.recognized
 
     @property
     def origin(self) -> str:

@@ -79,7 +79,8 @@ class Segmental(WordAligner):
             per_phone = self.phrases.step(rows.phones, rows.concepts)
         else:
             given = [row.word_ends for row in rows.inputs]
-            self.phrases.fit_words(rows.phones, given, rows.known_words, torch.get_num_threads())
+            recognized = [row.recognized for row in rows.inputs]
+            self.phrases.fit_words(rows.phones, given, recognized, rows.known_words, torch.get_num_threads())
             per_phone = self.phrases.step(rows.phones, given, rows.concepts)
         self.converged.fill_(self.phrases.converged)
         return per_phone * sum(map(len, rows.phones))

@@ -75,7 +75,7 @@ def load_data(saved: Checkpoint, settings: Mapping[str, Any], needs: Needs, devi
     if data.transcriber.rules < RULES:
         log.info("This run is of format 1, so its data is read by the rules of that version.")
     data.load(needs, str(device), recognizer_for(settings, str(device), saved))
-    check_speech(schema, data.speech)
+    check_speech(schema, data.hearing.encoder)
     data.bind(schema)
     return data
 

@@ -1,8 +1,6 @@
 """A saved model at work on new input. The Python API and `phonvis predict` both go through it."""
 
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,11 +13,9 @@ from phonvis import models
 from phonvis.data.batching import Rows
 from phonvis.data.images.features import ImageFeatures, read_npz
 from phonvis.data.segments import cut
-from phonvis.data.speech.encoder import SpeechEncoder
-from phonvis.data.speech.frames import Recordings
 from phonvis.data.speech.recognition import Listening
 from phonvis.data.subset import Subset
-from phonvis.data.utterance import NULL, Source, Utterance
+from phonvis.data.utterance import NULL
 from phonvis.errors import UserError
 from phonvis.lexicon.clips import Clip
 from phonvis.models.aligner import Aligner
@@ -29,17 +25,26 @@ from phonvis.models.spotter import Spotter
 from phonvis.probes.base import batch_states
 from phonvis.runs import checkpoint
 from phonvis.runs.checkpoint import Checkpoint
-from phonvis.tasks.compatible import check_features, check_symbols
+from phonvis.tasks.arguments import (
+    Audio,
+    Symbols,
+    Texts,
+    add_meanings,
+    add_recordings,
+    as_inputs,
+    check_one_of,
+    listed,
+    spoken,
+    with_frames,
+    written,
+)
+from phonvis.tasks.compatible import check_features
 from phonvis.tasks.discover import label_names
 from phonvis.tasks.recognition import SavedRecognizer, recognizer_for
 from phonvis.tasks.reopen import device_for
 from phonvis.tasks.spot import find, spot
 from phonvis.tasks.transcribe import Timed, timed_phones, timed_words
 
-Texts = Sequence[str]
-Phones = Sequence[str | Sequence[str]]
-Span = tuple[str | Path, float | None, float | None]
-Audio = Sequence[str | Path | Span]
 Kind = TypeVar("Kind", Grounding, Aligner)
 PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 
@@ -74,7 +79,7 @@ class Trained:
 
     def transcribe(self, texts: Texts) -> list[tuple[str, ...]]:
         """The phones of each text, made as in training."""
-        return [tuple(p for word in words for p in word) for words in self.schema.transcriber(_listed(texts))]
+        return [tuple(p for word in words for p in word) for words in self.schema.transcriber(listed(texts))]
 
     @cached_property
     def recognizer(self) -> SavedRecognizer:
@@ -84,26 +89,24 @@ class Trained:
 
     def recognize(self, audio: Audio) -> list[list[Timed]]:
         """The phones of each recording, with their times. A long one is heard between its pauses."""
-        recognizer, utterances = self.recognizer, _spoken(audio, cut=True)
-        pieces = self._hear(utterances)
+        recognizer, utterances = self.recognizer, spoken(audio, cut=True)
+        pieces = with_frames(utterances, self.saved)
         found: dict[str, list[Timed]] = {u.origin: [] for u in utterances}
         for piece, phones in zip(pieces, timed_phones(recognizer, pieces), strict=True):
             found[piece.origin] += phones
         return list(found.values())
 
     def time_words(
-        self, texts: Texts | None = None, *, phones: Phones | None = None, audio: Audio
+        self, texts: Texts | None = None, *, phones: Symbols | None = None, audio: Audio
     ) -> list[list[Timed]]:
         """When each word of each transcript is said in its recording."""
-        recognizer, utterances = self.recognizer, list(self._read(texts, phones, for_timing=True).utterances)
-        if len(spoken := _spoken(audio)) != len(utterances):
-            raise UserError(f"{len(spoken)} recordings for {len(utterances)} transcripts. Give one each.")
-        for utterance, clip in zip(utterances, (u.source for u in spoken), strict=True):
-            utterance.source = replace(utterance.source, audio=clip.audio, start=clip.start, end=clip.end)
-        return timed_words(recognizer, self._hear(utterances))
+        recognizer, utterances = self.recognizer, written(texts, phones)
+        as_inputs(utterances, self.saved)
+        add_recordings(utterances, audio)
+        return timed_words(recognizer, with_frames(utterances, self.saved))
 
     def embed(
-        self, texts: Texts | None = None, *, phones: Phones | None = None, audio: Audio | None = None
+        self, texts: Texts | None = None, *, phones: Symbols | None = None, audio: Audio | None = None
     ) -> np.ndarray:
         """utterances × width: vectors in the space that a grounding model shares with images."""
         return self.embed_rows(self._read(texts, phones, audio=audio).rows)
@@ -112,7 +115,7 @@ class Trained:
         self,
         texts: Texts | None = None,
         *,
-        phones: Phones | None = None,
+        phones: Symbols | None = None,
         audio: Audio | None = None,
         layer: int,
     ) -> list[np.ndarray]:
@@ -123,7 +126,7 @@ class Trained:
         self,
         texts: Texts | None = None,
         *,
-        phones: Phones | None = None,
+        phones: Symbols | None = None,
         audio: Audio | None = None,
         gallery: str | Path,
         top: int = 5,
@@ -135,9 +138,9 @@ class Trained:
         self,
         texts: Texts | None = None,
         *,
-        phones: Phones | None = None,
+        phones: Symbols | None = None,
         audio: Audio | None = None,
-        concepts: Sequence[str | Sequence[str]] | None = None,
+        concepts: Symbols | None = None,
         translations: Texts | None = None,
     ) -> list[Aligned]:
         """Each utterance's `concepts` are a list or one string, or else the words of its translation."""
@@ -170,7 +173,7 @@ class Trained:
         """Where each recording says the words of its translation or, with none, the words that are heard."""
         model = self._as_spotter()
         if translations is None:
-            subset = Subset(self._hear(_spoken(audio, cut=True)), self.schema)
+            subset = self._heard_in_pieces(audio)
         else:
             subset = self._read(None, None, translations=translations, audio=audio)
         found: list[list[Clip]] = [[] for _ in audio]
@@ -181,7 +184,7 @@ class Trained:
     def find(self, words: Texts, *, audio: Audio, top: int = 5) -> dict[str, list[Clip]]:
         """For each word of the translations, the places in these recordings that most likely say it."""
         model = self._as_spotter()
-        return find(model, Subset(self._hear(_spoken(audio, cut=True)), self.schema), _listed(words), top)
+        return find(model, self._heard_in_pieces(audio), listed(words), top)
 
     def embed_rows(self, rows: Rows) -> np.ndarray:
         return self._as(Grounding).embed_captions(rows).cpu().numpy()
@@ -241,60 +244,28 @@ class Trained:
         check_features(self.schema, features)
         return features
 
-    def _hear(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        if not (trained := self.schema.speech):
-            raise UserError(
-                f"{self.saved.metadata.model['name']} was not trained on speech. Give texts or phones."
-            )
-        encoder = SpeechEncoder.named(trained.name, trained.layer)
-        encoder.check_same(trained)
-        recordings = Recordings(utterances, encoder)
-        recordings.attach_frames(str(self.model.device))
-        return recordings.utterances
+    def _heard_in_pieces(self, audio: Audio) -> Subset:
+        return Subset(with_frames(spoken(audio, cut=True), self.saved), self.schema)
 
     def _read(
         self,
         texts: Texts | None,
-        phones: Phones | None,
-        concepts: Sequence[str | Sequence[str]] | None = None,
+        phones: Symbols | None,
+        concepts: Symbols | None = None,
         translations: Texts | None = None,
         audio: Audio | None = None,
-        for_timing: bool = False,
     ) -> Subset:
-        if sum(given is not None for given in (texts, phones, audio)) != 1:
-            raise UserError("Give either texts or phones, or for a model of speech, audio.")
-        if self.schema.unit == "frames" and audio is None and not for_timing:
+        check_one_of(texts, phones, audio)
+        if audio is not None:
+            utterances = with_frames(spoken(audio), self.saved)
+            if self.schema.unit == "phones":
+                Listening(self.recognizer, utterances).recognise(utterances)
+        elif self.schema.unit == "frames":
             raise UserError(f"{self.saved.metadata.model['name']} reads recordings. Give audio=[...].")
-        utterances = [] if audio is None else self._hear(_spoken(audio))
-        if utterances and self.schema.unit == "phones":
-            Listening(self.recognizer, utterances).recognise(utterances)
-        for number, given in enumerate([] if utterances else _listed(phones if texts is None else texts)):
-            origin = f"utterance {number}"
-            source = Source(origin, phones=_joined(given)) if texts is None else Source(origin, text=given)
-            utterances.append(Utterance(str(number), source))
-        if (meanings := concepts if translations is None else translations) is not None:
-            if len(_listed(meanings)) != len(utterances):
-                raise UserError(
-                    f"{len(meanings)} sets of concepts for {len(utterances)} utterances. Give one each."
-                )
-            for utterance, meaning in zip(utterances, meanings, strict=True):
-                if translations is None:
-                    utterance.source.concepts = _joined(meaning).split()
-                else:
-                    utterance.source.translation = _joined(meaning)
-        transcriber = self.schema.transcriber
-        transcriber.read_typed(utterances)
-        transcriber.transcribe(utterances)
-        transcriber.read_concepts(utterances)
-        if self.schema.unit == "words":
-            transcriber.read_words(utterances)
-        if silent := [u.origin for u in utterances if not u.input.is_readable]:
-            raise UserError(f"{silent[0]} has no phones. Leave it out.")
-        if self.saved.metadata.data["boundaries"] == "given":
-            for utterance in utterances:
-                utterance.input.word_ends = utterance.reference.word_ends
-        check_symbols(self.schema, utterances)
-        return Subset(utterances, self.schema)
+        else:
+            utterances = written(texts, phones)
+        add_meanings(utterances, concepts, translations)
+        return as_inputs(utterances, self.saved)
 
 
 def load(
@@ -310,24 +281,3 @@ def load(
     numbered = isinstance(device, torch.device) or ":" in (device or "")
     saved.model.to(device if numbered else device_for(saved, cast(str | None, device)))
     return Trained(saved)
-
-
-def _listed(items: Sequence | None) -> list:
-    if isinstance(items, str | Path) or items is None or not len(items):
-        raise UserError("Give a list with an item for each utterance, even if there is only one.")
-    return list(items)
-
-
-def _spoken(audio: Audio, cut: bool = False) -> list[Utterance]:
-    """Unless they may be `cut` at their pauses, each has a start, and so stays one utterance."""
-    utterances = []
-    for number, given in enumerate(_listed(audio)):
-        origin = f"recording {number}"
-        file, start, end = (given, None, None) if isinstance(given, str | Path) else given
-        source = Source(origin, audio=Path(file).expanduser(), start=start if cut else start or 0.0, end=end)
-        utterances.append(Utterance(str(number), source))
-    return utterances
-
-
-def _joined(symbols: str | Sequence[str]) -> str:
-    return unicodedata.normalize("NFC", symbols if isinstance(symbols, str) else " ".join(symbols))

@@ -87,7 +87,7 @@ class Training:
             data.bind(self.last.metadata.schema)
         elif self.source:
             check_features(self.source.metadata.schema, data.features)
-            check_speech(self.source.metadata.schema, data.speech)
+            check_speech(self.source.metadata.schema, data.hearing.encoder)
             data.bind(warm_start.extend_schema(data.schema, self.source))
         datamodule = models.find(config["model"]["name"]).datamodule
         self.module = datamodule(data.fitted_rows(), data.validation_rows(), data.batch_size, config["seed"])

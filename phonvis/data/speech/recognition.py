@@ -67,7 +67,7 @@ class Listening:
         for u, heard in zip(
             spoken, self.recognition.recognise([self.clips[u.id] for u in spoken]), strict=True
         ):
-            u.input.phones, u.recognized = heard.phones, True
+            u.input.phones, u.input.recognized = heard.phones, True
             u.seconds = heard.seconds + (u.source.start or 0)
             u.times = carried_times(heard.phones, u.reference.phones) if u.reference.phones else None
         scored = [u for u in spoken if u.split != "train" or u.reference.phones]

@@ -45,10 +45,12 @@ class Line(NamedTuple):
 def synthesise(corpus: Corpus, language: str, rates: Sequence[int]) -> None:
     """Give each row that has text a clip, in one of its split's voices. So draw the splits first."""
     speak([u for u in corpus.utterances if u.source.text], language, rates)
-    corpus.notes.append(
+    note = (
         f"The speech is synthetic: eSpeak NG reads the text at {', '.join(map(str, rates))} words a minute, "
         "in other voices for each split. Its figures say little of real speech."
     )
+    if note not in corpus.notes:
+        corpus.notes.append(note)
 
 
 def speak(

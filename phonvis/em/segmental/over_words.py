@@ -29,13 +29,16 @@ class PhrasesOverWords:
     def converged(self) -> bool:
         return self._phrases.converged
 
-    def fit_words(self, phones: Utterances, given: Given, known: Utterances, threads: int = 1) -> None:
+    def fit_words(
+        self, phones: Utterances, given: Given, recognized: Sequence[bool], known: Utterances, threads: int
+    ) -> None:
         """Find the words and start the phrases afresh, unless the words came from these very inputs."""
         digest = hashlib.sha256(repr((len(phones), given)).encode())
         for ids in (*phones, *known):
             digest.update(np.asarray(ids, np.int32).tobytes() + b"|")
         if digest.digest() != self._digest:
-            self._start(Segmenter.fit(self._of_words, phones, given, known, threads), digest.digest())
+            fitted = Segmenter.fit(self._of_words, phones, given, known, threads, recognized)
+            self._start(fitted, digest.digest())
 
     def step(self, phones: Utterances, given: Given, concepts: Sequence[np.ndarray]) -> float:
         """`PhraseModel.step`, on the rows that `fit_words` had."""

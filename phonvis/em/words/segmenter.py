@@ -1,30 +1,28 @@
 """Cutting a corpus into words, with whatever boundaries and words the user gives.
 
-1. Unigram models with different word lengths each cut a draft (`drafts.py`).
-2. In each of several rounds, a network reads the evidence at each gap (`evidence.py`) and guesses again. The
-   networks come with the package. They were trained on other languages, and never see which phone is which.
-3. If some rows have their boundaries, a classifier learns from them to correct the guess (`classifier.py`).
-4. The result is taught to a quicker model, which cuts all other rows, now or later (`cutter.py`).
+A search finds the cuts of a sample (`search.py`). Its result is taught to a quicker model, which cuts all
+other rows, now or later (`cutter.py`).
+
+A recogniser's errors make long words recur less, so a search of its phones cuts too often. Where there are
+transcripts too, they are searched alone first, and then teach the search of all rows as given ones would.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from phonvis.em.words.classifier import Classifier, Gaps
+from phonvis.em.words.classifier import Classifier
 from phonvis.em.words.cutter import Cutter
-from phonvis.em.words.drafts import DRAFTS, fit_draft
-from phonvis.em.words.evidence import Evidence, log_odds
 from phonvis.em.words.known import Occurrences
-from phonvis.em.words.network import load_networks
-from phonvis.em.words.text import Text
+from phonvis.em.words.search import Search
 
 # New rows are cut about this many phones at a time, which bounds the memory.
 BATCH_PHONES = 200_000
+# Fewer phones of transcripts than this are cut too badly to teach recognised rows.
+FEWEST_TEACHING_PHONES = 2_000
 
 Utterances = Sequence[np.ndarray]
 
@@ -63,20 +61,28 @@ class Segmenter:
         given: Sequence[Sequence[int] | None],
         known: Utterances = (),
         threads: int = 1,
+        recognized: Sequence[bool] = (),
     ) -> "Segmenter":
-        """`given` has each utterance's word ends, or None. The result does not depend on `threads`."""
-        rows, given = _distinct(utterances, given)
-        order, n_sampled = _sample_first(rows, given, settings.sample_phones)
-        rows, given = [rows[i] for i in order], [given[i] for i in order]
+        """`given` has each utterance's word ends or None, and `recognized` whether a recogniser heard it.
+
+        The result does not depend on `threads`.
+        """
+        rows, given, heard = _distinct(utterances, given, recognized or [False] * len(utterances))
+        order, n_sampled = _sample_first(rows, given, heard, settings.sample_phones)
+        rows, given, heard = [rows[i] for i in order], [given[i] for i in order], heard[order]
         phones, offsets = _pack(rows)
         is_edge, is_given, given_cuts = _given_gaps(offsets, given)
         sample, rest = slice(offsets[n_sampled] + 1), slice(offsets[n_sampled], None)
 
-        cuts = given_cuts.astype(float)
-        if not is_given[sample].all():
-            text = Text(rows[:n_sampled])
-            guess = _search(text, is_given[sample], given_cuts[sample], known, settings.known_bonus, threads)
-            cuts[sample] = np.where(is_given[sample], given_cuts[sample], guess)
+        cuts, search = given_cuts.astype(float), Search(known, settings.known_bonus, threads)
+        cuts[sample] = _cut_sample(
+            search,
+            rows[:n_sampled],
+            heard[:n_sampled],
+            is_given[sample],
+            given_cuts[sample],
+            settings.cut_above,
+        )
         taught = cuts[sample] > settings.cut_above
         cutter = Cutter(rows[:n_sampled], taught)
         if not is_given[rest].all():
@@ -116,39 +122,47 @@ class Segmenter:
         return Cutter(self.fitted[:n_sampled], self.state["taught"], classifier)
 
 
-def _search(
-    text: Text, is_given: np.ndarray, given_cuts: np.ndarray, known: Utterances, bonus: float, threads: int
+def _cut_sample(
+    search: Search,
+    rows: Utterances,
+    recognized: np.ndarray,
+    is_given: np.ndarray,
+    given_cuts: np.ndarray,
+    cut_above: float,
 ) -> np.ndarray:
-    """Steps 1 to 3."""
-    listed = Occurrences.find(known, text.phones, text.is_edge)
-    with ThreadPoolExecutor(threads) as pool:
-        evidence = Evidence(text, list(pool.map(partial(fit_draft, text), DRAFTS)))
-    guess = evidence.first_guess()
-    for network in load_networks():
-        guess = listed.favour_rare(network.revise(evidence, guess), bonus)
-    if is_given[text.inner].any():
-        return _correct(evidence, guess, is_given[text.inner], given_cuts[text.inner])
-    return guess
+    transcripts = [row for row, heard in zip(rows, recognized, strict=True) if not heard]
+    if not recognized.any() or sum(map(len, transcripts)) < FEWEST_TEACHING_PHONES:
+        return search.cuts(rows, is_given, given_cuts)
+    written = np.append(np.repeat(~recognized, [len(row) for row in rows]), True)  # The last gap is an edge.
+    first = search.cuts_from_both_ends(transcripts, is_given[written], given_cuts[written])
+    taught = given_cuts.copy()
+    taught[written] = first > cut_above
+    cuts = search.cuts(rows, is_given | written, taught)
+    cuts[written] = first
+    return cuts
 
 
 def _distinct(
-    utterances: Utterances, given: Sequence[Sequence[int] | None]
-) -> tuple[list[np.ndarray], list[Sequence[int] | None]]:
+    utterances: Utterances, given: Sequence[Sequence[int] | None], recognized: Sequence[bool]
+) -> tuple[list[np.ndarray], list[Sequence[int] | None], np.ndarray]:
     """Each utterance once, or its copies would vouch for it as one word. Its first given ends are kept."""
     ends_of: dict[bytes, Sequence[int] | None] = {}
-    for phones, ends in zip(utterances, given, strict=True):
+    only_heard: dict[bytes, bool] = {}
+    for phones, ends, heard in zip(utterances, given, recognized, strict=True):
         key = np.asarray(phones, np.int32).tobytes()
+        only_heard[key] = heard and only_heard.get(key, True)
         if ends_of.get(key) is None:
             ends_of[key] = ends
-    return [np.frombuffer(key, np.int32) for key in ends_of], list(ends_of.values())
+    rows = [np.frombuffer(key, np.int32) for key in ends_of]
+    return rows, list(ends_of.values()), np.array(list(only_heard.values()), bool)
 
 
 def _sample_first(
-    rows: Utterances, given: Sequence[Sequence[int] | None], size: int
+    rows: Utterances, given: Sequence[Sequence[int] | None], recognized: np.ndarray, size: int
 ) -> tuple[np.ndarray, int]:
-    """An order of the rows, and how many of the first make `size` phones. Given rows are preferred."""
+    """An order of the rows, and how many of the first make `size` phones: given rows, then transcripts."""
     shuffled = np.random.default_rng(0).permutation(len(rows))
-    order = shuffled[np.argsort([given[i] is None for i in shuffled], kind="stable")]
+    order = shuffled[np.lexsort((recognized[shuffled], [given[i] is None for i in shuffled]))]
     n_sampled = max(int(np.searchsorted(np.cumsum([len(rows[i]) for i in order]), size, "right")), 1)
     return np.append(np.sort(order[:n_sampled]), order[n_sampled:]), n_sampled
 
@@ -163,15 +177,6 @@ def _given_gaps(offsets: np.ndarray, given: Sequence[Sequence[int] | None]) -> t
             is_given[start:end] = True
             is_cut[start + np.asarray(ends)] = True
     return is_edge, is_given, is_cut
-
-
-def _correct(evidence: Evidence, guess: np.ndarray, is_given: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The guess has not seen the given boundaries, so it errs on their rows as it does on the others."""
-    text, features = evidence.text, evidence.features(guess)
-    features -= features.mean(axis=0, dtype=float)
-    features /= features.std(axis=0) + 0.01
-    gaps = Gaps.read(text, guess, log_odds(guess[text.inner]), features)
-    return text.with_edges(Classifier.fit(gaps, np.flatnonzero(is_given), labels).predict(gaps))
 
 
 def _cut_new(cutter: Cutter, rows: Utterances, known: Utterances, known_bonus: float) -> np.ndarray:
