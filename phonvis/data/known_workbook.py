@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 from phonvis.data import known_checksums as checksums
 from phonvis.data.delimited import Row
+from phonvis.data.delimited.writing import FORMULA
 from phonvis.data.known_files import CONFIRM, NEW_GLOSS, NEW_HEADWORD, Kind, read_known
 from phonvis.data.known_marks import NO, UNSURE, YES, is_ambiguous, mark_in
 from phonvis.data.known_words import senses
@@ -38,12 +40,13 @@ class Decision:
 
     @property
     def checksum(self) -> str:
-        """One part each for the headword, the gloss, and the hidden cells."""
         return checksums.checksum(*self.checked_cells)
 
     @property
     def checked_cells(self) -> list[str]:
-        return [self.headword, self.gloss, f"{self.phones} / {self.translations}"]
+        """Without the apostrophes that keep a cell from being a formula, which come and go in saving."""
+        cells = (self.headword, self.gloss, self.phones, self.translations)
+        return [cell.lstrip("'") if FORMULA.match(cell) else cell for cell in cells]
 
 
 def read_decisions(path: Path) -> list[Decision]:
@@ -54,59 +57,60 @@ def read_decisions(path: Path) -> list[Decision]:
 
 def decisions_in(rows: Sequence[Row]) -> list[Decision]:
     """Of the rows that the user has written in, in an order that does not depend on theirs."""
-    drafted = {row.cells["checksum"].rpartition("-")[0] for row in rows}
+    drafted = {"-".join(row.cells["checksum"].split("-")[:2]) for row in rows}
     decisions = (_decision(row, drafted) for row in rows)
     return sorted(decision for decision in decisions if decision and (decision.mark or decision.notes))
 
 
 def _decision(row: Row, drafted: set[str]) -> Decision | None:
     """`drafted` has the checksum of each headword with its gloss, as the file's rows were written."""
-    cells, written = row.cells, row.cells["checksum"]
+    cells = row.cells
+    others = (cells.get(name, "") for name in ("phones", "forms", "more forms", "translations", "ruled out"))
     found = Decision(
-        cells["headword"],
-        cells["gloss"],
-        _mark(row),
-        *(cells.get(name, "") for name in ("phones", "forms", "more forms", "translations", "ruled out")),
-        cells.get("notes", ""),
-        row.origin,
+        cells["headword"], cells["gloss"], _mark(row), *others, cells.get("notes", ""), row.origin
     )
     headword, gloss = cells.get(NEW_HEADWORD, ""), cells.get(NEW_GLOSS, "")
     if not (found.headword or found.gloss or headword):
         return None  # The user has emptied the row.
     _check_typed(row, found.mark, (NEW_GLOSS, NEW_HEADWORD))
-    if not written:
-        if cells.get("confidence"):
-            return _corrected(found, headword, gloss)
-        return _added(row, found, headword, gloss)
+    is_answered = bool(found.mark or headword or gloss)
+    if not cells["checksum"]:
+        if not is_answered and (found.phones or checksums.COUNTED.match(found.forms)):
+            raise UserError(
+                f"{_place(row, 'checksum')}: this hidden cell is empty, so the row may be yours or a guess. "
+                f"Write yes or no under '{CONFIRM}', or delete the row."
+            )
+        return _corrected(_added(row, found), headword, gloss)
 
-    new_headword, new_gloss, damaged = checksums.changed(written, *found.checked_cells)
-    if not (new_headword or new_gloss):
-        if not (found.mark or headword or gloss):
-            return found
-    elif new_headword and new_gloss and checksums.checksum(found.headword, found.gloss) in drafted:
+    new_headword, new_gloss, *damaged = checksums.changed(cells["checksum"], *found.checked_cells)
+    if not (is_answered or new_headword or new_gloss):
+        return found
+    if new_headword and new_gloss and checksums.checksum(found.headword, found.gloss) in drafted:
         raise UserError(
             f"{_place(row, 'headword')}: this entry stands beside the hidden cells of another. Only some "
             "columns were sorted or moved. Undo that, and sort with the buttons in the header."
         )
-    if damaged:
+    if any(damaged):
         raise UserError(
             f"{row.origin}: the hidden cells under phones or translations have changed, as they do when a "
             "file is saved without its special letters. Give the .xlsx, or save it as CSV in UTF-8."
         )
-    # What was typed over the draft's own cells is a correction too.
-    if new_headword:
-        _check_typed(row, found.mark, ["headword"])
-    if new_gloss:
-        _check_typed(row, found.mark, ["gloss"])
-    if new_headword and new_gloss and found.headword:  # A copy of a row, made over for another word.
-        return _added(row, found, headword, gloss)
+    return _corrected(_typed_over(row, found, new_headword, new_gloss), headword, gloss)
+
+
+def _typed_over(row: Row, found: Decision, new_headword: bool, new_gloss: bool) -> Decision:
+    """What was typed over the draft's own cells is a correction too."""
+    _check_typed(row, found.mark, compress(("headword", "gloss"), (new_headword, new_gloss)))
     if new_headword and found.headword:
-        found, headword = replace(found, phones=""), headword or found.headword
-    if new_gloss:
-        gloss, found = gloss or found.gloss, replace(found, gloss="")
-        if not gloss:
-            found = replace(found, mark=NO)
-    return _corrected(found, headword, gloss)
+        if new_gloss:  # A copy of a row, made over for another word.
+            return _added(row, found)
+        return replace(found, phones="", mark=YES)
+    if not new_gloss:
+        return found
+    if found.gloss:
+        return _corrected(replace(found, gloss=""), "", found.gloss)
+    # The gloss was cleared. With a yes, the word itself still stands.
+    return replace(_with_gloss(found, ""), mark=YES if found.mark == YES else NO)
 
 
 def _corrected(found: Decision, headword: str, gloss: str) -> Decision:
@@ -114,18 +118,21 @@ def _corrected(found: Decision, headword: str, gloss: str) -> Decision:
     if gloss == UNSURE:
         found = replace(found, gloss="", translations="") if headword else replace(found, mark=UNSURE)
     elif gloss:
-        rejected = [text for text in replace(found, mark=NO).rejected if text not in senses(gloss)]
-        found = replace(found, gloss=gloss, mark=YES, translations="", ruled_out="; ".join(rejected))
+        found = _with_gloss(found, gloss)
     if headword:
         phones = found.phones if headword == found.headword else ""
         found = replace(found, headword=headword, phones=phones, mark=YES)
     return found
 
 
-def _added(row: Row, found: Decision, headword: str, gloss: str) -> Decision:
+def _with_gloss(found: Decision, gloss: str) -> Decision:
+    rejected = [text for text in replace(found, mark=NO).rejected if text not in senses(gloss)]
+    return replace(found, gloss=gloss, mark=YES, translations="", ruled_out="; ".join(rejected))
+
+
+def _added(row: Row, found: Decision) -> Decision:
     _check_errors(row, ("headword", "gloss"))
-    added = Decision(found.headword, found.gloss, found.mark or YES, notes=found.notes, origin=row.origin)
-    return _corrected(added, headword, gloss)
+    return Decision(found.headword, found.gloss, found.mark or YES, notes=found.notes, origin=row.origin)
 
 
 def _mark(row: Row) -> str:
@@ -141,10 +148,10 @@ def _mark(row: Row) -> str:
     )
 
 
-def _check_typed(row: Row, mark: str, columns: Sequence[str]) -> None:
+def _check_typed(row: Row, mark: str, columns: Iterable[str]) -> None:
     """A word may well mean "no", or be spelled "ya". Only the user can tell that from a stray mark."""
-    _check_errors(row, columns)
     for column in columns:
+        _check_errors(row, [column])
         cell = row.cells.get(column, "")
         if mark != NO and (mark_in(cell) in (YES, NO) or is_ambiguous(cell)):
             raise UserError(
