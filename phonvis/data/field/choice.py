@@ -197,7 +197,7 @@ def _shared_seconds(one: Tier, other: Tier) -> float:
 
 
 def _put_phones_last(choices: Sequence[Choice], bound: set[str]) -> None:
-    """A file that has only phones is in another notation than the others' text, so it is not mixed with it."""
+    """A file that has only phones is in another notation than the others' text, and is left out."""
     if any(kind_of(tier.role) is not Kind.PHONES and tier.filled for c in choices for tier in c.text):
         for choice in choices:
             if choice.document.format not in bound:

@@ -99,7 +99,7 @@ def _bare_recordings(files: Files, sound: Sound) -> list[Text]:
 
 
 def _give_names(texts: Sequence[Text], files: Files) -> None:
-    """A text is named by its path within the corpus, with its suffix only where two would have one name."""
+    """A text is named by its path within the corpus, with its suffix only where two need it."""
     stems = [files.name(text.document.path).removesuffix(text.document.path.suffix) for text in texts]
     counts = Counter(stems)
     for text, stem in zip(texts, stems, strict=True):
@@ -109,7 +109,7 @@ def _give_names(texts: Sequence[Text], files: Files) -> None:
 
 
 def _drop_repeats(texts: Sequence[Text]) -> list[str]:
-    """A sentence counts once, though it is also in a file's export to another format, or in our copy of it."""
+    """A sentence counts once, though it is also in a file's export, or in our copy of the file."""
     first: dict[tuple[object, ...], Line] = {}
     for text in sorted(
         texts, key=lambda text: (text.document.is_copy, not any(line.audio for line in text.lines))

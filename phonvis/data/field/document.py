@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -16,7 +16,7 @@ PLACEHOLDER = re.compile(r"[\W_]*(?:[xX]{3,}[\W_]*)?")
 LONGEST_USUAL_WORD = 12  # Characters.
 SHORTEST_PAUSE_SECONDS = 0.25
 
-Names = str | int | list[str | int] | None
+Names = str | int | Sequence[str | int] | None
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,11 @@ class Tiers:
     def names(self, purpose: str) -> list[str]:
         """Those for "text" or for "translation". A Toolbox marker may be given with its backslash."""
         given = getattr(self, purpose)
-        names = given if isinstance(given, list) else [] if given is None else [given]
+        names = [given] if isinstance(given, str | int) else given or []
         return [clean(str(name)).lstrip("\\") for name in names]
+
+
+ANY_TIERS = Tiers()
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Link:
 
 @dataclass(eq=False, slots=True)
 class Segment:
-    """A stretch of a text. Tiers that describe the same stretch share the object, where the format says so."""
+    """A stretch of a text. Where the format ties two tiers to one stretch, they share the object."""
 
     id: str  # In ELAN, its annotation's.
     place: str  # For messages, such as "line 12".

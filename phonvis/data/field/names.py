@@ -38,13 +38,14 @@ LANGUAGES = {
     "hi": "hindi",
     "ar": "arabic",
 }
-# Patterns for one word of a name, in plain lower-case letters. The first kind that any word has is the name's.
+# Patterns for one word of a name, in plain lower-case letters. A name is of the first kind that fits.
 WORDS_OF_KIND = {
-    Kind.OTHER: r"ref|reference|segnum|notes?|notas?|nt|nb|comments?|comment[a-z]+|kommentar|cmt|com|remarks?|title"
+    Kind.OTHER: r"ref|reference|segnum|notes?|notas?|nt|nb|comm?ent[a-z]*|kommentar|cmt|com|remarks?"
     r"|morph[a-z]*|mb|mph|pos|ps|msa|cf|hn|lemmas?|syll[a-z]*|tones?|pitch|gest[a-z]+|gaze|noises?|events?"
-    r"|silences|graid|refind|elan[a-z]*|date|dt|sound|wav|audio|punct",
+    r"|title|silences|graid|refind|elan[a-z]*|date|dt|sound|wav|audio|punct",
     Kind.LITERAL: r"lit|literal|lt",
-    Kind.TRANSLATION: r"ft[a-z]{0,3}|free|transl[a-z]*|trad|tradu[a-z]+|ubersetzung|perevod|terjemahan|vertaling",
+    Kind.TRANSLATION: r"ft[a-z]{0,3}|free|transl[a-z]*|trad|tradu[a-z]+|ubersetzung|perevod"
+    r"|terjemahan|vertaling",
     Kind.GLOSS: r"gloss[a-z]*|gls|gl|ge|gn|glosas?|gloses?|meaning",
     Kind.PHONES: r"phones?|phonemes?|phn|mau",
     Kind.WORDS: r"words?|wd|wrd|mots?|palabras?|tokens?",
@@ -90,7 +91,7 @@ def language_in(role: str) -> str | None:
 
 
 def split_speaker(name: str, participant: str = "") -> tuple[str, str]:
-    """The role and the speaker, from tx@Ann, A_phrase-gls-en, Ann - words, or a name with the participant's."""
+    """The role and the speaker, from tx@Ann, A_phrase-gls-en, Ann - words, or by the participant's name."""
     participant = "" if participant.lower() in NOBODY else participant
     role, speaker = name, ""
     if "@" in name[1:]:

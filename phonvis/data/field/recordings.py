@@ -38,7 +38,7 @@ class Finder:
         )
 
     def find(self, document: Document, links: Sequence[Link], last_time: float) -> Found | None:
-        """`last_time` is when its last annotation ends. A recording that is only guessed must last that long."""
+        """`last_time` is when its last annotation ends. A guessed recording must last that long."""
         links = sorted(links, key=lambda link: _quality(_name(link)))
         for link in links:
             if (path := self.linked(link, document.path.parent)) and self.duration(path):
@@ -51,7 +51,7 @@ class Finder:
         return None
 
     def linked(self, link: Link, folder: Path) -> Path | None:
-        """The file of the link's own name: where a relative link leads, beside the file, or where it once was."""
+        """The file of the link's name: where a relative link leads, in the folder, or where it once was."""
         name = _name(link)
         paths = [path for address in link.addresses for path in _paths(address)]
         places = [

@@ -48,7 +48,7 @@ class _Track:
         self._latest_ends = list(accumulate((end for (_, end), _ in self._timed), max))
 
     def matching(self, span: tuple[float, float]) -> tuple[float, list[Line]]:
-        """The lines that lie mostly within a span, or else the one that has most of it; and how well they fit."""
+        """A measure of fit, and the lines that lie mostly in a span or else the one that has most of it."""
         start, end = span
         near = self._timed[bisect_right(self._latest_ends, start) : bisect_left(self._starts, end)]
         shared = [(min(end, last) - max(start, first), last - first, line) for (first, last), line in near]
@@ -110,7 +110,7 @@ def _by_parent(entries: Sequence[tuple[Segment, str]]) -> list[tuple[Segment, st
 
 
 def _add_translations(choice: Choice, tracks: Sequence[_Track]) -> list[Line]:
-    """Give each to the line that it depends on, or else that is said at its time. Returns those with no text."""
+    """Give each to the line that it depends on, or else that is said at its time. Returns the rest."""
     by_segment = {line.segment: line for track in tracks for line in track.lines}
     givers: dict[Line, Tier] = {}
     alone = []

@@ -1,4 +1,4 @@
-"""Any mix of a field linguist's files: ELAN, TextGrid, FLEx and Toolbox texts, tables, and bare recordings."""
+"""Any mix of a field linguist's files: ELAN, TextGrid, FLEx and Toolbox texts, tables and recordings."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from phonvis.data.corpus import Corpus
 from phonvis.data.field.collection import FORMATS, Text, collect
-from phonvis.data.field.document import Tiers
+from phonvis.data.field.document import ANY_TIERS, Tiers
 from phonvis.data.field.files import Files, find_files
 from phonvis.data.field.sentences import Line
 from phonvis.data.readers import table
@@ -21,12 +21,13 @@ KINDS = {
 }
 
 
-def read(*, path: Path | list[Path], tiers: Tiers = Tiers()) -> Corpus:
+def read(*, path: Path | list[Path], tiers: Tiers = ANY_TIERS) -> Corpus:
     files = find_files(path)
     if not files.formats:
         others = f" It has {some([files.name(p) for p in files.passed_over])}." if files.passed_over else ""
         raise UserError(
-            f"{files.root} has no {', '.join(KINDS.values())}, recording, or table with a column named text.{others}"
+            f"{files.root} has no {', '.join(KINDS.values())}, recording, "
+            f"or table with a column named text.{others}"
         )
     corpus = _corpus(files, tiers)
     if files.passed_over:
