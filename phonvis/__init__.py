@@ -11,6 +11,7 @@ from phonvis.startup import import_torchmetrics
 
 if TYPE_CHECKING:
     from phonvis.tasks.api import evaluate, probe, resume, train
+    from phonvis.tasks.lexicon.drafting import draft_lexicon
     from phonvis.tasks.trained import Aligned, Clip, Match, Timed, Trained, load
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Timed",
     "Trained",
     "UserError",
+    "draft_lexicon",
     "evaluate",
     "load",
     "probe",
@@ -31,6 +33,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'phonvis' has no attribute '{name}'")
+    if name == "draft_lexicon":
+        return import_module("phonvis.tasks.lexicon.drafting").draft_lexicon
     import_torchmetrics()
     module = "api" if name in ("evaluate", "probe", "resume", "train") else "trained"
     return getattr(import_module(f"phonvis.tasks.{module}"), name)

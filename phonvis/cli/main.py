@@ -3,9 +3,12 @@
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 USAGE = """\
 phonvis: learn language from unsegmented phones paired with images
+
+  phonvis lexicon FILE_OR_FOLDER... [output_dir=DIR]    a draft dictionary from field data
 
   phonvis train [model=phon_gru] [data=scenes] [key=value ...] [-m]
   phonvis train resume=RUN
@@ -17,7 +20,7 @@ phonvis: learn language from unsegmented phones paired with images
 
 With -m, each key=a,b,c is swept. `phonvis COMMAND --help` lists a command's keys.\
 """
-COMMANDS = ("train", "evaluate", "probe", "predict", "report", "prepare")
+COMMANDS = ("lexicon", "train", "evaluate", "probe", "predict", "report", "prepare")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,10 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with reporting_errors() as status:
         if command not in COMMANDS:
             raise UserError(f"'{command}' is not a command. {suggest(command, COMMANDS)}")
-        if command == "report":
-            from phonvis.cli.report import run
-
-            run(rest)
+        if command in ("lexicon", "report"):  # They take files, and so do not go through Hydra.
+            import_module(f"phonvis.cli.{command}").run(rest)
         else:
             from phonvis.cli.launch import launch
 
