@@ -82,6 +82,16 @@ def test_a_span_of_any_format_is_the_same_sound(name, subtype, rate):
         assert len(span) == len(due) and np.corrcoef(span, due)[0, 1] > 0.97
 
 
+def test_spans_of_an_mp3_are_read_in_silence(capfd):
+    sound = np.random.default_rng(0).normal(0, 0.1, 6 * 16_000) * np.abs(chirp(6))
+    soundfile.write("a.mp3", sound, 16_000, bitrate_mode="CONSTANT", compression_level=0.9)
+    whole = soundfile.read("a.mp3")[0]
+    for first in range(16_000, 80_000, 4_000):
+        span = audio.read(Path("a.mp3"), first / 16_000, first / 16_000 + 0.5)
+        np.testing.assert_allclose(span, whole[first : first + 8_000], atol=1e-4)
+    assert not capfd.readouterr().err
+
+
 def test_channels_in_opposite_phase_do_not_cancel():
     soundfile.write("a.wav", np.column_stack([chirp(1), -chirp(1)]), 16_000)
     assert audio.read(Path("a.wav")).std() == pytest.approx(chirp(1).std(), rel=0.01)

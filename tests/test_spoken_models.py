@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from corpora import read_table, results, write_table
+from corpora import read_table, results, words, write_table
 from pytorch_lightning import Callback
 from running import weights
 from spoken_corpus import FRENCH, spoken_rows, spoken_settings
+from test_guides import follow  # noqa: F401
 
 import phonvis
 from phonvis.data.schema import FIRST
@@ -195,6 +196,19 @@ def test_a_resumed_run_ends_as_an_unbroken_one(model, cli, tmp_path):
     assert results("broken") == whole
     last = (weights(f"{run}/checkpoints/last.ckpt") for run in ("whole", "broken"))
     torch.testing.assert_close(*last, atol=0, rtol=0)
+
+
+def test_a_recogniser_trains_on_two_processes(tmp_path):
+    rows = [row | {"split": "train"} if number > 20 else row for number, row in enumerate(spoken_rows(40))]
+    settings = {"trainer.max_epochs": 1, "trainer.devices": 2, "trainer.accelerator": "cpu"}
+    figures = phonvis.train("two", "recognizer", "table", spoken_settings(tmp_path, rows) | settings)
+    assert phonvis.evaluate("two")["test/phone_error_rate"] == figures["test/phone_error_rate"]
+
+
+def test_the_page_on_spoken_captions(follow):  # noqa: F811
+    smaller = {"train": ["data.scenes=40", "data.speech_layer=1", "trainer.max_epochs=1", *words(SMALL_BAG)]}
+    follow("spoken-captions.md", lambda line: smaller.get(line.split()[1], ["probes.boundaries.grid=[0.1]"]))
+    assert {"test/recall_at_5", "probe/phones/frozen_layer_2/items"} <= results("spoken").keys()
 
 
 def test_the_spotter_learns_the_same_from_recordings_with_no_text(data, tmp_path):

@@ -47,8 +47,10 @@ def duration(path: Path) -> float:
 
 def read(path: Path, start: float = 0.0, end: float | None = None) -> np.ndarray:
     """The samples from `start` to `end` seconds. The rest of the file is not decoded."""
+    # soundfile's MP3 decoder prints errors of its own after a seek, though nothing is wrong.
+    decode = _read_by_av if path.suffix.lower() == ".mp3" else _read_by_soundfile
     try:
-        channels, rate = _read_by_soundfile(path, start, end)
+        channels, rate = decode(path, start, end)
     except soundfile.LibsndfileError:
         channels, rate = _read_by_av(path, start, end)
     if not len(channels) or not np.isfinite(channels).all():
