@@ -1,9 +1,10 @@
 """A run's folder as a `Draft`: each word of words.tsv is put back under its entry of lexicon.tsv."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import regex
 
 from phonvis.data.delimited import Layout, Row, read_rows
 from phonvis.data.utterance import NULL
@@ -17,7 +18,8 @@ from phonvis.memory import uncollected
 from phonvis.runs.folder import RunFolder
 
 LEXICON = Layout({}, [["concept"]])
-COUNTED = re.compile(r"(.+?) \((\d+)\)(?:; |$)", re.DOTALL)  # An item of `went (12); go (3)`.
+COUNTED = regex.compile(r"(.+?) \((\d+)\)(?:; |$)", regex.DOTALL)  # An item of `went (12); go (3)`.
+LETTER = regex.compile(r"\X\p{Lm}*")  # With its accents, and signs such as those of length.
 LIKELY = 0.5
 
 
@@ -42,6 +44,8 @@ def read_draft(run: Path) -> Draft:
         entry.occurrences.sort(key=lambda place: _worth_as_example(entry, sentences[place[0]], place[1]))
         for sentence, word in entry.occurrences:
             sentences[sentence].tokens[word].entry = number
+    if _is_typed_letter_by_letter(said, sentences):
+        _close_up(entries, sentences)
     notes = _notes(entries, sentences)
     return Draft(title, entries, sentences, _language(data), details.get("gloss_language"), notes)
 
@@ -115,6 +119,27 @@ def _worth_as_example(entry: DraftEntry, sentence: Sentence, word: int) -> tuple
         len(sentence.tokens) if token.form else 0,
         -token.confidence,
     )
+
+
+def _is_typed_letter_by_letter(said: Sequence[Said], sentences: Sequence[Sentence]) -> bool:
+    """As `m b w a` in a column of phones. Where a phone has several letters, the spaces tell something."""
+    forms = {(word.token.form, word.phones) for word in said if not sentences[word.place[0]].recognized}
+    letters = {letter for _, phones in forms for letter in phones.split()}
+    is_typed = any(" " in form for form, _ in forms) and all(form == phones for form, phones in forms)
+    return is_typed and all(map(LETTER.fullmatch, letters))
+
+
+def _close_up(entries: Sequence[DraftEntry], sentences: Sequence[Sentence]) -> None:
+    for entry in entries:
+        entry.headword = entry.headword.replace(" ", "")
+        entry.forms = [(form.replace(" ", ""), count) for form, count in entry.forms]
+    for sentence in sentences:
+        words = [word.split() for word in sentence.text.split("|")]
+        is_phones = sum(map(len, words)) == sum(len(token.form.split()) for token in sentence.tokens)
+        if is_phones and not sentence.recognized:
+            sentence.text = " ".join(map("".join, words))
+        for token in sentence.tokens:
+            token.form = token.form.replace(" ", "")
 
 
 def _language(data: Mapping[str, Any]) -> str | None:

@@ -31,6 +31,7 @@ def dictionary_data(
         "language": draft.language or "",
         "glossLanguage": draft.gloss_language or "",
         "confidence": _kind_of_confidence(draft),
+        "recognized": any(sentence.recognized for sentence in draft.sentences),
         "documents": list(documents),
         "words": list(words),
         "sentences": sentences,

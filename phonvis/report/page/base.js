@@ -100,10 +100,17 @@ const address = (() => {
     watch(() => {
       const value = get(key) || initial;
       if (control.value !== value) control.value = value;
-      if (control.selectedIndex === -1) control.value = initial;
+      if (control.value !== value) control.value = initial; // It has no such choice.
     });
   }
 
+  // Left to the browser, a link that empties the address would scroll to the top.
+  addEventListener("click", (event) => {
+    const followed = event.target.closest("a[data-address]");
+    if (!followed || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    set(followed.dataset.address, link(followed.dataset.address) !== link(""));
+  });
   // Unlike hashchange, popstate comes before the browser scrolls back to where the reader was.
   addEventListener("popstate", () => {
     edited = null;

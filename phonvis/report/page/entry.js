@@ -21,11 +21,13 @@ function addEntrySound(parent, draft, entry) {
 
 const hasConfidence = (entry) => Boolean(entry.gloss || entry.confidence);
 
-function drawListed(list, draft, entry, changes) {
+function drawListed(list, draft, { entry, variant }, changes) {
   const item = add(list, "li");
   const link = address.anchor(add(item, "a"), changes);
   link.dataset.entry = entry.key;
-  drawHeadword(add(link, "span", "names"), draft, entry);
+  const names = add(link, "span", "names");
+  drawHeadword(names, draft, entry);
+  if (variant) add(add(names, "span", "note also", " also "), "bdi", "", variant);
   add(add(link, "span", "count", entry.count.toLocaleString("en")), "span", "unseen", " times, ");
   if (hasConfidence(entry)) {
     const confidence = add(link, "span", "confidence", `${entry.confidence}%`);
@@ -35,15 +37,17 @@ function drawListed(list, draft, entry, changes) {
   addEntrySound(item, draft, entry);
 }
 
-// Returns the heading. `links` are drawSentence's entryLink and textLink.
+// `links` are drawSentence's entryLink and textLink.
 function drawEntry(parent, draft, entry, links) {
   const top = add(parent, "div", "entry-top");
-  const heading = add(top, "h2");
-  drawHeadword(heading, draft, entry);
+  drawHeadword(add(top, "h2"), draft, entry);
   addEntrySound(top, draft, entry);
 
   const facts = add(parent, "dl", "facts");
-  const fact = (name, text = "") => add(facts, "dt", "", name) && add(facts, "dd", "", text);
+  function fact(name, text = "") {
+    add(facts, "dt", "", name);
+    return add(facts, "dd", "", text);
+  }
   if (hasConfidence(entry)) fact("Confidence", `${entry.confidence}%`);
   fact("Found", entry.count ? counted(entry.count, "time") : "in none of the sentences");
   for (const [name, items, language] of [
@@ -59,13 +63,12 @@ function drawEntry(parent, draft, entry, links) {
     }
   }
 
-  if (!entry.sentenceCount) return heading;
+  if (!entry.sentenceCount) return;
   const all = counted(entry.sentenceCount, "sentence");
   add(parent, "h3", "", entry.sentences.length < entry.sentenceCount ? `${entry.sentences.length} of its ${all}` : all);
   const list = add(parent, "ol", "sentences");
   const more = Object.assign(add(parent, "button", "more", "Show more sentences"), { type: "button" });
   const translations = new Set(entry.translations.map(([text]) => unify(text)));
   const options = { ...links, marks: (token) => token.entry === entry, stresses: (word) => translations.has(unify(word)) };
-  pager(list, more, SENTENCES_AT_FIRST, (sentence) => drawSentence(list, draft, sentence, options))(entry.sentences);
-  return heading;
+  pager(list, more, SENTENCES_AT_FIRST, (sentence) => drawSentence(list, draft, sentence, options))(entry.sentences, entry.shown);
 }

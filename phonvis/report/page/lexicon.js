@@ -24,11 +24,13 @@ function mountLexicon(root) {
   const close = () => address.set({ [key("entry")]: "" }, true);
 
   const sorted = { "": draft.entries };
-  const show = pager(list, part(".results .more"), ENTRIES_AT_FIRST, (entry) => drawListed(list, draft, entry, links.entryLink(entry)));
+  const show = pager(list, part(".results .more"), ENTRIES_AT_FIRST, (match) =>
+    drawListed(list, draft, match, links.entryLink(match.entry)),
+  );
   const showList = onChange((typed, least, by) => {
     sorted[by] ??= [...draft.entries].sort(ORDERS[by]);
     const matching = findEntries(sorted[by], typed);
-    const found = matching.filter((entry) => entry.confidence >= least);
+    const found = matching.filter(({ entry }) => entry.confidence >= least);
     const all = counted(draft.entries.length, "entry", "entries");
     const doubtful = matching.length - found.length;
     part(".tally").textContent =
@@ -36,25 +38,30 @@ function mountLexicon(root) {
       (doubtful ? `. ${doubtful.toLocaleString("en")} more below ${least}%.` : "");
     part(".least").textContent = `${least}%`;
     part(".nothing").hidden = matching.length > 0 || !typed.trim();
+    if (links.textLink) address.anchor(part(".nothing a"), { view: "texts", find: typed, text: "", line: "" });
     show(found);
     results.scrollTop = 0;
   });
 
-  let openName = null; // Null until the page has been drawn once.
+  let openName = "";
   function showEntry(name) {
-    if (name === openName) return;
-    const [before, entry] = [openName, draft.named.get(name)];
+    const [before, entry] = [draft.named.get(openName), draft.named.get(name)];
+    if (before) before.shown = opened.querySelectorAll(".sentence").length; // So that Back finds the reader's place.
     openName = name;
     root.classList.toggle("is-open", Boolean(name));
     opened.replaceChildren();
-    if (name) {
-      const heading = entry ? drawEntry(opened, draft, entry, links) : add(opened, "h2", "", `This draft has no entry ${name}.`);
-      if (before === null) return;
-      focusOn(heading);
+    if (entry) drawEntry(opened, draft, entry, links);
+    else if (name) add(opened, "h2", "", `This draft has no entry ${name}.`);
+  }
+
+  // The keyboard's place follows the reader: to an entry that opens, and from one that closes to the list.
+  function moveFocus(closedName) {
+    if (openName) {
+      focusOn(opened.querySelector("h2"));
       const top = opened.parentElement.getBoundingClientRect().top;
       if (top < 0 || top > innerHeight / 2) opened.parentElement.scrollIntoView();
-    } else if (before && document.activeElement !== search) {
-      (linkTo(before) ?? search).focus();
+    } else if (closedName && document.activeElement !== search) {
+      (linkTo(closedName) ?? search).focus();
     }
   }
 
@@ -62,9 +69,14 @@ function mountLexicon(root) {
   address.bind(minimum, key("min"));
   address.bind(order, key("order"));
   address.anchor(part(".close"), { [key("entry")]: "" });
+  showEntry(address.get(key("entry")));
+  let wasHidden = root.hidden;
   address.watch(() => {
+    const [before, name] = [openName, address.get(key("entry"))];
     showList(search.value, Number(minimum.value), order.value);
-    showEntry(address.get(key("entry")));
+    if (name !== before) showEntry(name);
+    if (!root.hidden && (name !== before || wasHidden)) moveFocus(wasHidden ? "" : before);
+    wasHidden = root.hidden;
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
     linkTo(openName)?.setAttribute("aria-current", "true");
   });

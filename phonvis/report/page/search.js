@@ -36,24 +36,28 @@ function searchFor(typed) {
   const gap = `[${optional.join("")}]*`;
   const letters = [...folded].map((letter) => `[\\u{${letter.codePointAt(0).toString(16)}}${ALSO_FINDS[letter] ?? ""}]`);
   const pattern = letters.join(gap);
-  const [before, after] = ["(?:^|[^\\p{L}\\p{M}])", `${gap}(?![\\p{L}\\p{M}])`];
-  return {
-    unified: unify(typed),
-    folded,
-    anywhere: new RegExp(pattern, "u"),
-    atStart: new RegExp(before + pattern, "u"),
-    asWord: new RegExp(before + pattern + after, "u"),
-  };
+  return { unified: unify(typed), folded, anywhere: new RegExp(pattern, "u"), everywhere: new RegExp(pattern + gap, "gu") };
 }
 
-const NO_MATCH = Infinity;
+const [SAME, SAME_BUT_ACCENTS, WHOLE_WORD, START_OF_WORD, INSIDE_WORD, NO_MATCH] = [0, 1, 2, 3, 4, Infinity];
+const [ENDS_IN_LETTER, STARTS_WITH_LETTER] = [/[\p{L}\p{M}]$/u, /^[\p{L}\p{M}]/u];
 
-// How well a text matches, from 0 for the very same.
-function distance(search, text, folded) {
+// The best place at which a folded text has what is searched for.
+function placeIn(search, folded) {
   if (!search.anywhere.test(folded)) return NO_MATCH;
-  if (folded === search.folded) return unify(text) === search.unified ? 0 : 1;
-  if (search.asWord.test(folded)) return 2;
-  return search.atStart.test(folded) ? 3 : 4;
+  let best = INSIDE_WORD;
+  for (const { 0: found, index } of folded.matchAll(search.everywhere)) {
+    if (ENDS_IN_LETTER.test(folded.substring(index - 2, index))) continue; // A letter may take two units.
+    if (!STARTS_WITH_LETTER.test(folded.substring(index + found.length, index + found.length + 2))) return WHOLE_WORD;
+    best = START_OF_WORD;
+  }
+  return best;
+}
+
+// How well a text matches. The least is the best.
+function distance(search, text, folded) {
+  if (folded !== search.folded) return placeIn(search, folded);
+  return unify(text) === search.unified ? SAME : SAME_BUT_ACCENTS;
 }
 
 // The items that match, the best first, and otherwise in their order.
@@ -65,41 +69,53 @@ function ranked(items, distanceOf) {
 // Spaces do not count, since a word may be written as its phones with spaces between them.
 const unspaced = (text) => text.replace(/\s+/g, "");
 
-// A headword or gloss comes before another form or translation that matches as well.
-function findEntries(entries, typed) {
-  if (!typed.trim()) return entries;
-  const [inForms, inGlosses] = [searchFor(unspaced(typed)), searchFor(typed.trim().replace(/\s+/g, " "))];
-  const keyed = (texts) => texts.map((text) => [text, fold(text)]);
-  const nearest = (search, keys) =>
-    keys.reduce((least, [text, folded], at) => Math.min(least, distance(search, text, folded) + (at ? 0.5 : 0)), NO_MATCH);
-  return ranked(entries, (entry) => {
-    entry.formKeys ??= keyed([entry.headword, ...entry.forms.map(([form]) => form)].map(unspaced));
-    entry.glossKeys ??= keyed([entry.gloss ?? "", ...entry.translations.map(([translation]) => translation)]);
-    return Math.min(nearest(inForms, entry.formKeys), nearest(inGlosses, entry.glossKeys));
-  });
+// What an entry is found by. Its headword and gloss come before another form or translation that matches as well.
+function keysOf(entry) {
+  const key = (text, isForm, isVariant) => {
+    const compared = isForm ? unspaced(text) : text;
+    return { text, compared, folded: fold(compared), isForm, isVariant };
+  };
+  return (entry.keys ??= [
+    key(entry.headword, true, false),
+    key(entry.gloss ?? "", false, false),
+    ...entry.forms.filter(([form]) => form !== entry.headword).map(([form]) => key(form, true, true)),
+    ...entry.translations.filter(([text]) => text !== entry.gloss && text !== "NULL").map(([text]) => key(text, false, true)),
+  ]);
 }
 
+// Each entry that matches, with the `variant` that it was found by if that is not its headword or gloss.
+function findEntries(entries, typed) {
+  if (!typed.trim()) return entries.map((entry) => ({ entry }));
+  const [inForms, inGlosses] = [searchFor(unspaced(typed)), phraseFor(typed)];
+  const matches = entries.map((entry) => {
+    let best = { far: NO_MATCH };
+    for (const key of keysOf(entry)) {
+      const far = distance(key.isForm ? inForms : inGlosses, key.compared, key.folded) + (key.isVariant ? 0.5 : 0);
+      if (far < best.far) best = { far, entry, variant: key.isVariant ? key.text : "" };
+    }
+    return best;
+  });
+  return ranked(matches, (match) => match.far);
+}
+
+const phraseFor = (typed) => searchFor(typed.trim().replace(/\s+/g, " "));
 const searchesFor = (typed) => typed.split(/\s+/).filter(Boolean).map(searchFor);
 
-// The sentences that have every word typed. Those with the very words come first, then those with them in that order.
+// The sentences that have every word typed. Those with that very word or phrase come first.
 function findSentences(sentences, typed, words) {
   const searches = searchesFor(typed);
   if (!searches.length) return sentences;
-  const phrase = searchFor(typed.trim().replace(/\s+/g, " "));
-  for (const word of words) {
+  const [phrase, id] = [phraseFor(typed), typed.trim()];
+  const isExact = words.map((word) => {
     word.key ??= fold(`${unspaced(word.form)}\n${word.gloss ?? ""}`);
-    word.isExact = [unspaced(word.form), word.gloss ?? ""].some(
-      (text) => phrase.asWord.test(word.key) && unify(text) === phrase.unified,
-    );
-  }
+    return placeIn(phrase, word.key) === WHOLE_WORD && [unspaced(word.form), word.gloss ?? ""].map(unify).includes(phrase.unified);
+  });
   return ranked(sentences, (sentence) => {
-    sentence.key ??= [
-      fold([sentence.text, sentence.translation].join("\n")),
-      ...sentence.tokens.map(([word]) => words[word].key),
-    ].join("\n");
-    if (!searches.every((search) => search.anywhere.test(sentence.key))) return sentence.id === typed.trim() ? 0 : NO_MATCH;
-    if (sentence.tokens.some(([word]) => words[word].isExact)) return 0;
-    if (phrase.asWord.test(sentence.key)) return 1;
-    return searches.every((search) => search.asWord.test(sentence.key)) ? 2 : 3;
+    sentence.key ??= [fold(`${sentence.text}\n${sentence.translation}`), ...sentence.tokens.map(([word]) => words[word].key)].join("\n");
+    if (sentence.id === id) return SAME;
+    if (!searches.every((search) => search.anywhere.test(sentence.key))) return NO_MATCH;
+    if (sentence.tokens.some(([word]) => isExact[word])) return SAME;
+    if (searches.length > 1 && placeIn(phrase, sentence.key) === WHOLE_WORD) return SAME_BUT_ACCENTS;
+    return Math.max(...searches.map((search) => placeIn(search, sentence.key)));
   });
 }

@@ -17,7 +17,10 @@ function mountTexts(root, draft) {
     entryLink: (entry) => ({ view: "", entry: entry.key }),
     textLink: (sentence) => ({ text: sentence.document, line: sentence.id, find: "" }),
   };
-  const show = pager(list, part(".later"), LINES_AT_FIRST, (sentence) => drawSentence(list, draft, sentence, options));
+  const show = pager(list, part(".later"), LINES_AT_FIRST, (sentence) => {
+    const item = drawSentence(list, draft, sentence, options);
+    if (sentence.id === address.get("line")) item.setAttribute("aria-current", "true");
+  });
   function showFrom(start, atLeast) {
     first = Math.max(0, start);
     earlier.hidden = first === 0;
@@ -40,13 +43,17 @@ function mountTexts(root, draft) {
     part(".tally").textContent = searches.length ? `${found.length.toLocaleString("en")} of ${all}` : all;
     const at = searches.length ? -1 : found.findIndex((sentence) => sentence.id === line);
     showFrom(at - LINES_BEFORE);
-    if (at < 0) return;
-    list.children[at - first].setAttribute("aria-current", "true");
-    if (![search, choice].includes(document.activeElement)) goTo(list.children[at - first]);
+  });
+  const goToLine = onChange((isHidden, line) => {
+    const current = list.querySelector("[aria-current]");
+    if (!isHidden && line && current) goTo(current);
   });
   address.bind(search, "find");
   address.bind(choice, "text");
-  address.watch(() => root.hidden || showTexts(search.value, choice.value, address.get("line")));
+  address.watch(() => {
+    if (!root.hidden) showTexts(search.value, choice.value, address.get("line"));
+    goToLine(root.hidden, address.get("line"));
+  });
 }
 
 const views = { "": document.querySelector(".lexicon"), texts: document.querySelector(".texts") };
