@@ -1,12 +1,18 @@
 """Which of a file's tiers are the text, and which the translation."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from phonvis.data.field.document import NO_TIER, Document, Tier, Tiers, content
+from phonvis.data.field.evidence import (
+    are_rivals,
+    filled_seconds,
+    has_language,
+    repeats,
+    shared_seconds,
+    shared_segments,
+)
 from phonvis.data.field.names import Kind, kind_of, language_in, words_of
 
 # A file's tiers of the first of these ranks that it has are taken.
@@ -49,6 +55,9 @@ def choose(documents: Sequence[Document], tiers: Tiers) -> list[Choice]:
             _find_text(choice)
         if document.format not in bound["translation"]:
             _find_translation(choice)
+        for purpose in FITTING:
+            if len(tiers.names(purpose)) == 1 and _names_rivals(named(document, tiers, purpose)):
+                choice.unclear.add(purpose)
         choice.translation = [
             tier for tier in choice.translation if tier not in choice.text or choice.unclear
         ]
@@ -72,19 +81,9 @@ def named(document: Document, tiers: Tiers, purpose: str) -> list[Tier]:
             tier
             for tier in document.tiers
             if words in (words_of(tier.role)[: len(words)], words_of(tier.role)[-len(words) :])
-            and any(kind_of(tier.role) in rank for rank in FITTING[purpose])
         ]
-        found += exact or (partial if words else [])
+        found += exact or (_first_rank(partial, FITTING[purpose]) if words else [])
     return list(dict.fromkeys(found))
-
-
-def has_language(tier: Tier) -> bool:
-    """Whether its values could be speech, and not just numbers or ids such as story.001."""
-    values = [value for _, value in tier.filled if content(value)]
-    if not any(character.isalpha() for value in values for character in value):
-        return False
-    numbered = all(re.search(r"[\W_]\d+$|\d{3}$", value) for value in values)
-    return not (numbered and len({re.sub(r"\d", "", value) for value in values}) <= 1 + len(values) // 10)
 
 
 def _first_rank(tiers: Sequence[Tier], ranks: Iterable[Sequence[Kind]]) -> list[Tier]:
@@ -95,7 +94,7 @@ def _first_rank(tiers: Sequence[Tier], ranks: Iterable[Sequence[Kind]]) -> list[
 
 def _is_stray(tier: Tier, beside: Tier) -> bool:
     rare = len(tier.filled) < STRAY_SHARE * len(beside.filled)
-    return rare and tier.speaker == beside.speaker and _shared_segments(tier, beside) > 0
+    return rare and tier.speaker == beside.speaker and shared_segments(tier, beside) > 0
 
 
 def _text_candidates(choice: Choice) -> list[Tier]:
@@ -108,7 +107,7 @@ def _text_candidates(choice: Choice) -> list[Tier]:
     if not found:
         return awaited or _first_rank(waiting, TEXT_RANKS[2:3])
     sentences = [tier for tier in found if kind_of(tier.role) is not Kind.WORDS]
-    found = [tier for tier in found if tier in sentences or not any(_repeats(tier, s) for s in sentences)]
+    found = [tier for tier in found if tier in sentences or not any(repeats(tier, s) for s in sentences)]
     # A speaker's text may be only in words, or not yet written, where another's is in sentences.
     speakers, roles = {tier.speaker for tier in found}, {tier.role for tier in found}
     others = [tier for tier in filled if tier.speaker and tier.speaker not in speakers and "" not in speakers]
@@ -122,7 +121,7 @@ def _text_candidates(choice: Choice) -> list[Tier]:
 def _find_text(choice: Choice) -> None:
     choice.text = _text_candidates(choice)
     pairs = combinations([tier for tier in choice.text if tier.filled], 2)
-    if any(_are_rivals(one, other) for one, other in pairs):
+    if any(are_rivals(one, other) for one, other in pairs):
         choice.unclear.add("text")
 
 
@@ -130,7 +129,7 @@ def _find_translation(choice: Choice) -> None:
     taken = [] if "text" in choice.unclear else choice.text
     tiers = [tier for tier in choice.document.tiers if tier not in taken and has_language(tier)]
     choice.translation = _first_rank(tiers, TRANSLATION_RANKS)
-    if any(_are_rivals(one, other) for one, other in combinations(choice.translation, 2)):
+    if any(are_rivals(one, other) for one, other in combinations(choice.translation, 2)):
         choice.unclear.add("translation")
     elif not choice.translation:
         choice.translation = [tier for tier in tiers if _may_translate(tier, choice)]
@@ -144,56 +143,19 @@ def _may_translate(tier: Tier, choice: Choice) -> bool:
     )
     if kind_of(tier.role) not in kinds or len({value for _, value in tier.filled}) < len(tier.filled) / 10:
         return False
-    texts = [text for text in choice.text if text is not tier and not _repeats(tier, text)]
-    if tier.is_word_by_word and not any(_shared_segments(tier, text) for text in texts):
+    texts = [text for text in choice.text if text is not tier and not repeats(tier, text)]
+    if tier.is_word_by_word and not any(shared_segments(tier, text) for text in texts):
         return False
-    return any(_shared_segments(tier, t) >= LEAST_SHARE_TRANSLATED * len(t.filled) > 0 for t in texts) or any(
-        _shared_seconds(tier, text) > LEAST_SHARE_TRANSLATED * _seconds(text) > 0
+    return any(shared_segments(tier, t) >= LEAST_SHARE_TRANSLATED * len(t.filled) > 0 for t in texts) or any(
+        shared_seconds(tier, text) > LEAST_SHARE_TRANSLATED * filled_seconds(text) > 0
         for text in texts
         if not (tier.speaker and text.speaker and tier.speaker != text.speaker)
     )
 
 
-def _are_rivals(one: Tier, other: Tier) -> bool:
-    """Whether they describe the same speech. The tiers of two speakers take turns."""
-    if _shared_segments(one, other):
-        return True
-    if one.speaker and other.speaker and one.speaker != other.speaker:
-        return False
-    if not _seconds(one) or not _seconds(other):
-        return True
-    return _shared_seconds(one, other) > min(_seconds(one), _seconds(other)) / 2
-
-
-def _repeats(tier: Tier, other: Tier) -> bool:
-    """Whether most of its words are the other's."""
-    own, others = (
-        {w for _, value in t.filled for w in re.findall(r"\w+", value.lower())} for t in (tier, other)
-    )
-    return len(own & others) > 0.8 * len(own)
-
-
-def _shared_segments(one: Tier, other: Tier) -> int:
-    return len({segment for segment, _ in one.filled} & {segment for segment, _ in other.filled})
-
-
-def _spans(tier: Tier) -> list[tuple[float, float]]:
-    return sorted({segment.span for segment, _ in tier.filled if segment.span})
-
-
-def _seconds(tier: Tier) -> float:
-    return sum(end - start for start, end in _spans(tier))
-
-
-def _shared_seconds(one: Tier, other: Tier) -> float:
-    spans, total = _spans(other), 0.0
-    ends = [end for _, end in spans]
-    for start, end in _spans(one):
-        at = bisect_right(ends, start)
-        while at < len(spans) and spans[at][0] < end:
-            total += min(end, spans[at][1]) - max(start, spans[at][0])
-            at += 1
-    return total
+def _names_rivals(tiers: Sequence[Tier]) -> bool:
+    """As "ft" does, in a file with ft-en and ft-fr."""
+    return any(one.role != other.role and are_rivals(one, other) for one, other in combinations(tiers, 2))
 
 
 def _put_phones_last(choices: Sequence[Choice], bound: set[str]) -> None:
@@ -207,9 +169,15 @@ def _put_phones_last(choices: Sequence[Choice], bound: set[str]) -> None:
 def _check_one_language(choices: Sequence[Choice]) -> None:
     """Each file may be clear by itself, and yet one be translated into English and the next into French."""
     tiers = [(choice.document.format, tier) for choice in choices for tier in choice.translation]
-    languages = {language_in(tier.language or tier.role) or tier.language for _, tier in tiers} - {None}
+    languages = {_language(tier) for _, tier in tiers} - {None}
     markers = {tier.role for kind, tier in tiers if kind == "toolbox"}
     if len(languages) > 1 or len(markers) > 1:
         for choice in choices:
             if choice.translation:
                 choice.unclear.add("translation")
+
+
+def _language(tier: Tier) -> str | None:
+    """So that eng, en and English are one."""
+    code = tier.language or language_in(tier.role)
+    return code and (language_in(code) or code)

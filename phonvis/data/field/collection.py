@@ -1,6 +1,5 @@
 """All the texts and recordings under some paths, each with its sentences."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from phonvis.data.field import elan, flextext, textgrid, toolbox
 from phonvis.data.field.choice import Choice, choose
-from phonvis.data.field.document import Document, Segment, Tiers
+from phonvis.data.field.document import Document, Segment, Tiers, letters_of
 from phonvis.data.field.files import Files
 from phonvis.data.field.names import language_in
 from phonvis.data.field.recordings import Finder, Found, best_of_each, stem_of
@@ -116,7 +115,7 @@ def _drop_repeats(texts: Sequence[Text]) -> list[str]:
     ):
         path, own, kept = text.document.path, {}, []
         for line in text.lines:
-            letters = re.sub(r"\W", "", line.text)
+            letters = letters_of(line.text)
             keys: list[tuple[object, ...]] = [(path.parent, path.stem, letters)] if letters else []
             if line.audio:
                 keys.append((line.audio, round(line.start or 0, 2), letters))

@@ -9,6 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
+import regex
+
 MACHINE_PREFIX = "phonvis-machine-"  # Of the name of each tier that we add to a copy.
 NO_TIER = "none"
 # What people and programs write where they have nothing yet.
@@ -88,13 +90,17 @@ class Tier:
         return [(segment, value) for segment, value in self.entries if value]
 
     @cached_property
+    def is_spaceless(self) -> bool:
+        return sum(" " in value for _, value in self.filled) <= len(self.filled) / 10
+
+    @cached_property
     def is_word_by_word(self) -> bool:
         """Whether its values are short, have no spaces, and mostly run on from one to the next."""
-        values = [value for _, value in self.filled]
-        if len(values) < 2 or sum(" " in value for value in values) > len(values) / 10:
+        if len(self.filled) < 2 or not self.is_spaceless:
             return False
         following = sum(runs_on(one, other) for (one, _), (other, _) in pairwise(self.filled))
-        return median(map(len, values)) <= LONGEST_USUAL_WORD and following >= len(values) / 3
+        is_short = median(len(value) for _, value in self.filled) <= LONGEST_USUAL_WORD
+        return is_short and following >= len(self.filled) / 3
 
 
 @dataclass(eq=False)
@@ -117,6 +123,11 @@ def content(value: str | None) -> str:
     """A tier's value, or nothing for a placeholder such as xxx or ???."""
     value = clean(value)
     return "" if PLACEHOLDER.fullmatch(value) else value
+
+
+def letters_of(text: str) -> str:
+    """What stays the same when a sentence is exported to another format."""
+    return regex.sub(r"\W", "", text.lower())
 
 
 def runs_on(one: Segment, other: Segment) -> bool:

@@ -39,29 +39,31 @@ LANGUAGES = {
     "ar": "arabic",
 }
 # Patterns for one word of a name, in plain lower-case letters. A name is of the first kind that fits.
-WORDS_OF_KIND = {
-    Kind.OTHER: r"ref|reference|segnum|notes?|notas?|nt|nb|comm?ent[a-z]*|kommentar|cmt|com|remarks?"
-    r"|morph[a-z]*|mb|mph|pos|ps|msa|cf|hn|lemmas?|syll[a-z]*|tones?|pitch|gest[a-z]+|gaze|noises?|events?"
-    r"|title|silences|graid|refind|elan[a-z]*|date|dt|sound|wav|audio|punct",
-    Kind.LITERAL: r"lit|literal|lt",
-    Kind.TRANSLATION: r"ft[a-z]{0,3}|free|transl[a-z]*|trad|tradu[a-z]+|ubersetzung|perevod"
-    r"|terjemahan|vertaling",
-    Kind.GLOSS: r"gloss[a-z]*|gls|gl|ge|gn|glosas?|gloses?|meaning",
-    Kind.PHONES: r"phones?|phonemes?|phn|mau",
-    Kind.WORDS: r"words?|wd|wrd|mots?|palabras?|tokens?",
-    Kind.TEXT: r"tx|txt|text[eo]?|teks|tekst|trans[ck]ri[a-z]+|trs|orth?|orth?o[a-z]*|vernacular|baseline",
-    Kind.SENTENCE: r"phrases?|sentences?|utterances?|utt|speech|frases?|ipa|phonetic",
-}
+WORDS_OF_KIND = (
+    (Kind.OTHER, r"ref|reference|segnum|notes?|notas?|nt|nb|comm?ent[a-z]*|kommentar|cmt|com|remarks?|title"),
+    (Kind.OTHER, r"morph[a-z]*|mb|mph|pos|ps|msa|cf|hn|lemmas?|syll[a-z]*|graid|refind|punct"),
+    (Kind.LITERAL, r"lit|literal|lt"),
+    (Kind.TRANSLATION, r"ft[a-z]{0,3}|free|transl[a-z]*|trad|tradu[a-z]+|ubersetzung|perevod|terjemahan"),
+    (Kind.GLOSS, r"gloss[a-z]*|gls|gl|ge|gn|glosas?|gloses?|meaning"),
+    (Kind.PHONES, r"phones?|phonemes?|phn|mau"),
+    (Kind.WORDS, r"words?|wd|wrd|mots?|palabras?|tokens?"),
+    (Kind.TEXT, r"tx|txt|text[eo]?|tekst?|trans[ck]ri[a-z]+|trs|orth?|orth?o[a-z]*|vernacular|baseline"),
+    (Kind.OTHER, r"tones?|pitch|gest[a-z]*|gaze|noises?|events?|silences|date|dt|sound|wav|aud|audio"),
+    (Kind.SENTENCE, r"phrases?|sentences?|utterances?|utt|speech|frases?|ipa|phonetic|phonemic"),
+)
 # Toolbox's markers, which also name the tiers of ELAN files that were made from its texts.
 WHOLE_NAMES = {
     Kind.TEXT: r"t",
-    Kind.TRANSLATION: r"f[a-z]?|l|e|tf[a-z]?|tl|(phrase )?gls( .*)?",
+    Kind.TRANSLATION: r"f[a-z]?|l|e|tf[a-z]?|tl|(phrase )?gls",
     Kind.GLOSS: r"g",
-    Kind.OTHER: r"m|p|mr|au|(.* )?(?<!ft )(?<!translation )(?<!gls )id|speaker|participant",
+    Kind.OTHER: r"m|p|mr|au|(.* )?(?<!ft )(?<!translation )id|speaker|participant",
 }
 # A name's words, also where they are joined as in freeTranslation or tx2.
 WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\d+")
-FLEX_SPEAKER = re.compile(r"(.+?)_((?:phrase|word|morph|paragraph)(?:-.*)?)")
+# What passes between ELAN and FLEx is named SPEAKER_level-item-language.
+FLEX_ITEM = "txt|gls|lit|note|segnum|pos|msa|cf|hn|punct"
+FLEX_SPEAKER = re.compile(rf"(.+?)_((?:phrase|word|morph|paragraph)(?:-.*)?|[^\W_]+-(?:{FLEX_ITEM})-.+)")
+FLEX_LANGUAGE = re.compile(rf"((?:.*?-)??(?:{FLEX_ITEM}))-([a-z]{{2,3}}(?:-[\w-]+)?)")
 NOBODY = ("", "***", "unknown")
 
 
@@ -72,11 +74,12 @@ def words_of(name: str) -> tuple[str, ...]:
 
 @cache
 def kind_of(role: str) -> Kind:
-    words = words_of(role)
+    flex = FLEX_LANGUAGE.fullmatch(role)
+    words = words_of(flex[1] if flex else role)  # A language's code may be any word, such as "pos".
     for kind, pattern in WHOLE_NAMES.items():
         if re.fullmatch(pattern, " ".join(words)):
             return kind
-    for kind, pattern in WORDS_OF_KIND.items():
+    for kind, pattern in WORDS_OF_KIND:
         if any(re.fullmatch(pattern, word) for word in words):
             return kind
     return Kind.LANGUAGE if language_in(role) else Kind.UNKNOWN
@@ -84,6 +87,8 @@ def kind_of(role: str) -> Kind:
 
 def language_in(role: str) -> str | None:
     """The code of a language that the name has as a word."""
+    if (flex := FLEX_LANGUAGE.fullmatch(role)) and flex[1].endswith(("gls", "lit")):
+        return flex[2]
     for code, spellings in LANGUAGES.items():
         if any(re.fullmatch(f"{code}|{spellings}", word) for word in words_of(role)):
             return code

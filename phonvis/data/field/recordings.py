@@ -33,6 +33,13 @@ class Finder:
         # A recording beside some other file may well be that one's, though recorders give both the same name.
         taken = {document.path.parent for document in documents}
         self._apart = _by_stem([path for path in files.of("recording") if path.parent not in taken])
+        self._namesakes = {(document.path.parent, stem_of(document.path)) for document in documents}
+        self._led_to = {
+            (path.parent, stem_of(path))
+            for document in documents
+            for link in document.links
+            for path in _destinations(link, document.path.parent)
+        }
         self._wanted = Counter(
             stem for stem, _ in {(stem, d.path.parent) for d in documents for stem in _stems(d, d.links)}
         )
@@ -41,26 +48,24 @@ class Finder:
         """`last_time` is when its last annotation ends. A guessed recording must last that long."""
         links = sorted(links, key=lambda link: _quality(_name(link)))
         for link in links:
-            if (path := self.linked(link, document.path.parent)) and self.duration(path):
+            path = self.linked(link, document)
+            if path and path in _destinations(link, document.path.parent) and self.duration(path):
                 return Found(path, link.offset, link)
         for found in self._guesses(document, links):
-            if (
-                seconds := self.duration(found.path)
-            ) and last_time + found.offset <= seconds + MISFIT_SECONDS:
+            seconds = self.duration(found.path)
+            if seconds and last_time + found.offset <= seconds + MISFIT_SECONDS:
                 return found
         return None
 
-    def linked(self, link: Link, folder: Path) -> Path | None:
+    def linked(self, link: Link, document: Document) -> Path | None:
         """The file of the link's name: where a relative link leads, in the folder, or where it once was."""
-        name = _name(link)
-        paths = [path for address in link.addresses for path in _paths(address)]
-        places = [
-            *(folder / path for path in paths if not path.is_absolute()),
-            *(path for path in self._beside(folder, name.stem) if path.suffix.lower() == name.suffix.lower()),
-            *(path for path in paths if path.is_absolute()),
-        ]
-        found = (path for path in places if path.suffix.lower() in MEDIA_TYPES and os.path.isfile(path))  # noqa: PTH113
-        return next((Path(os.path.normpath(path)) for path in found), None)
+        folder, name = document.path.parent, _name(link)
+        beside = [path for path in self._beside(folder, name.stem) if _quality(path) == _quality(name)]
+        if self._is_anothers(stem_of(name), document):
+            beside = []
+        places = [*_destinations(link, folder, absolute=False), *beside, *_destinations(link, folder)]
+        # Unlike Path.is_file, this never raises, whatever another machine's path holds.
+        return next((p for p in places if p.suffix.lower() in MEDIA_TYPES and os.path.isfile(p)), None)  # noqa: PTH113
 
     def duration(self, path: Path) -> float | None:
         from phonvis.data.speech import audio  # It imports the libraries for sound.
@@ -75,7 +80,9 @@ class Finder:
     def _guesses(self, document: Document, links: Sequence[Link]) -> Iterator[Found]:
         """One that was converted, renamed with its file, or moved to a folder of recordings."""
         folder, stems = document.path.parent, _stems(document, links)
-        paths = [path for stem in stems for path in self._beside(folder, stem)]
+        stems = [stem for stem in stems if not self._is_anothers(stem, document)]
+        paths = [path for link in links if (path := self.linked(link, document))]
+        paths += [path for stem in stems for path in self._beside(folder, stem)]
         for stem in stems:
             apart = self._apart.get(stem, [])
             near = [path for path in apart if folder in path.parents] or apart
@@ -95,6 +102,14 @@ class Finder:
             alike = [link for link in alike if _name(link).suffix.lower() == path.suffix.lower()] or alike
             if len({link.offset for link in alike}) <= 1:
                 yield Found(path, alike[0].offset, alike[0]) if alike else Found(path, 0.0, None)
+
+    def _is_anothers(self, stem: str, document: Document) -> bool:
+        """Whether the recording of this name in its folder seems rather to be another file's."""
+        folder, own = document.path.parent, stem_of(document.path)
+        if stem != own:
+            return (folder, stem) in self._namesakes and bool(self._beside(folder, own))
+        linked = {stem_of(_name(link)) for link in document.links}
+        return bool(linked) and own not in linked and (folder, own) in self._led_to
 
     def _beside(self, folder: Path, stem: str) -> list[Path]:
         if folder not in self._folders:
@@ -144,6 +159,12 @@ def _quality(path: Path | PurePosixPath) -> int:
 
 def _name(link: Link) -> PurePosixPath:
     return PurePosixPath(unquote(next(iter(link.addresses), "")).replace("\\", "/"))
+
+
+def _destinations(link: Link, folder: Path, absolute: bool = True) -> list[Path]:
+    """Where it leads, from a file in this folder."""
+    paths = (path for address in link.addresses for path in _paths(address))
+    return [Path(os.path.normpath(folder / path)) for path in paths if absolute or not path.is_absolute()]
 
 
 def _paths(address: str) -> list[Path]:

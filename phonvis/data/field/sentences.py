@@ -78,7 +78,8 @@ def _tracks(tiers: Sequence[Tier], translated: set[Segment]) -> list[_Track]:
         speaker = tier.speaker or (
             unexplained(tier.name) if len(tiers) > 1 and _takes_turns(tier, tiers) else ""
         )
-        of_words = kind in (Kind.WORDS, Kind.PHONES) or tier.is_word_by_word
+        of_words = tier.is_word_by_word or (kind is Kind.WORDS and tier.is_spaceless)
+        is_phones = kind is Kind.PHONES and of_words
         of_words = of_words and translated.isdisjoint(segment for segment, _ in tier.entries)
         entries = [(s, "" if of_words and value in SILENCES else value) for s, value in tier.entries]
         if of_words and any(segment.parent for segment, _ in entries):
@@ -86,7 +87,7 @@ def _tracks(tiers: Sequence[Tier], translated: set[Segment]) -> list[_Track]:
         own = []
         for segment, value in entries:
             if segment not in lines and (value or not of_words):
-                lines[segment] = Line(segment, segment.speaker or speaker, is_phones=kind is Kind.PHONES)
+                lines[segment] = Line(segment, segment.speaker or speaker, is_phones=is_phones)
                 own.append(lines[segment])
             if segment in lines and not lines[segment].text:
                 lines[segment].text = value if of_words else content(value)

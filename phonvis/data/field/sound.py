@@ -43,7 +43,8 @@ class Sound:
         if self._lost:
             notes.append(
                 f"No recording was found for {some(self._lost)}, so only what is written is used. "
-                "Put each recording beside its file, with the same name."
+                "Put each beside its file, with the same name. "
+                "One that ends before the annotations is not taken."
             )
         notes += [f"{path} {fault}, and is not used." for path, fault in self.finder.faults.items()]
         for cause, places in self._unheard.items():
@@ -55,7 +56,7 @@ class Sound:
     def _attach(self, document: Document, links: tuple[Link, ...], lines: Sequence[Line]) -> Found | None:
         ends = (line.segment.end or 0.0 for line in lines if line.segment.end != math.inf)
         found = self.finder.find(document, links, max(ends, default=0.0))
-        self.claimed.update(filter(None, (self.finder.linked(link, document.path.parent) for link in links)))
+        self.claimed.update(filter(None, (self.finder.linked(link, document) for link in links)))
         if found is None:
             named = f" ({link_name(links[0])})" if links else ""
             self._lost.append(f"{document.path.name}{named}")

@@ -39,7 +39,7 @@ def read(path: Path, choice: Tiers) -> Document:
     tiers = {marker: Tier(marker, marker) for marker in counts if not marker.startswith("ELAN")}
     titled = counts["id"] > 1 and opener != "id"
     title, number = "", 0
-    for record in _records(fields, opener, text):
+    for record in _records(fields, opener, text, translations):
         if titled and record[0].marker == "id":
             title = clean(record[0].value)
         for sentence in _sentences(record, text, translations):
@@ -89,15 +89,22 @@ def _record_marker(fields: list[_Field], counts: Counter[str], text: str) -> str
     return None
 
 
-def _records(fields: list[_Field], opener: str | None, text: str) -> Iterator[list[_Field]]:
-    """With no marker to open them, records are parted by blank lines or else by a further line of text."""
+def _records(
+    fields: list[_Field], opener: str | None, text: str, translations: set[str]
+) -> Iterator[list[_Field]]:
+    """With no marker to open them, blank lines part records, unless they also come before translations.
+
+    With no translations either, and no blank lines, each line of text is a record.
+    """
+    apart = [field.after_blank for field in fields if field.marker in translations]
+    by_blanks = opener is None and 2 * sum(apart) <= len(apart)
+    by_lines = opener is None and not apart and not any(field.after_blank for field in fields[1:])
     record: list[_Field] = []
     seen: set[str] = set()
     for field in fields:
         opens = field.marker in (opener, "id") or (field.marker == BEGIN and BEGIN in seen)
-        if opener is None and field.marker in seen:
-            unglossed = field.marker == text and seen.isdisjoint(("m", "mb", "g", "ge"))
-            opens = opens or unglossed or (field.after_blank and field.marker == record[0].marker)
+        if field.marker in seen:
+            opens = opens or (by_blanks and field.after_blank) or (by_lines and field.marker == text)
         if opens and record:
             yield record
             record, seen = [], set()

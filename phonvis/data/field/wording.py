@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Iterable, Sequence
 from textwrap import shorten
 
-from phonvis.data.field.choice import Choice, has_language, named
+from phonvis.data.field.choice import Choice, named
 from phonvis.data.field.document import NO_TIER, Document, Tier, Tiers, content
+from phonvis.data.field.evidence import has_language
 from phonvis.errors import UserError, some
 
 PURPOSES = ("text", "translation")
@@ -56,12 +57,20 @@ def describe(choices: Sequence[Choice]) -> str:
         _label(c.document, tier, whole=any(tier.role == other.role for other in c.text + c.translation))
         for c in choices
         for tier in c.document.tiers
-        if tier not in c.text + c.translation and has_language(tier)
+        if tier not in c.text + c.translation
+        and has_language(tier)
+        and not _is_housekeeping(c.document, tier)
     ]
     first = f"The text is in {text}" if text else "No tier has text"
     second = f"the translation is in {translation}" if translation else "no tier has a translation"
-    rest = f" Not used: {some(list(dict.fromkeys(unused)), 12)}." if unused else ""
+    used = {_label(c.document, tier) for c in choices for tier in c.text + c.translation}
+    unused = [label for label in dict.fromkeys(unused) if label not in used]
+    rest = f" Not used: {some(unused, 12)}." if unused else ""
     return f"{first}, and {second}.{rest}"
+
+
+def _is_housekeeping(document: Document, tier: Tier) -> bool:
+    return document.format == "toolbox" and tier.name in ("id", "ref", "au", "dt")
 
 
 def _roles(tiers: Iterable[Placed]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from phonvis.data.corpus import Corpus
 from phonvis.data.field.collection import FORMATS, Text, collect
-from phonvis.data.field.document import ANY_TIERS, Tiers
+from phonvis.data.field.document import ANY_TIERS, Tiers, letters_of
 from phonvis.data.field.files import Files, find_files
 from phonvis.data.field.sentences import Line
 from phonvis.data.readers import table
@@ -74,6 +74,11 @@ def _corpus(files: Files, tiers: Tiers) -> Corpus:
     rows = read_tables(files)
     _check_tables_apart(rows)
     found = collect(files, tiers, {row.source.audio for row in rows if row.source.audio})
+    if exported := _exported(rows, found.texts):
+        rows = [row for row in rows if row.id not in exported]
+        found.notes.append(
+            f"{len(exported):,} rows of tables are also in a text of the same name, and count once."
+        )
     lines = [(text, line) for text in found.texts for line in text.lines]
     translated = any(line.translation for _, line in lines) or any(row.source.translation for row in rows)
     utterances = [*rows, *(_utterance(text, line, translated) for text, line in lines)]
@@ -98,6 +103,17 @@ def _check_tables_apart(rows: Sequence[Utterance]) -> None:
                 raise UserError(
                     f"{source.origin} is the same speech as {other.origin}. Name only one of the two tables."
                 )
+
+
+def _exported(rows: Sequence[Utterance], texts: Sequence[Text]) -> set[str]:
+    """The ids of the rows that story.tsv has from story.eaf, say."""
+    stems = {text.document.path.stem for text in texts}
+    named = [(Path(row.origin.rpartition(", ")[0]), row) for row in rows] if texts else []
+    named = [(path.with_suffix(""), row) for path, row in named if path.stem in stems and row.written]
+    written = {
+        (t.document.path.with_suffix(""), letters_of(line.text)) for t in texts if named for line in t.lines
+    }
+    return {row.id for name, row in named if (name, letters_of(row.written)) in written}
 
 
 def _utterance(text: Text, line: Line, translated: bool) -> Utterance:

@@ -89,7 +89,7 @@ def _mend_links(eaf: Eaf, text: Text, folder: Path, finder: Finder) -> None:
     is_linked = False
     for media in eaf.header.findall("MEDIA_DESCRIPTOR"):
         link = elan.link_of(media, source)
-        path = finder.linked(link, source.parent)
+        path = finder.linked(link, text.document)
         if found and not path and link == found.link and _suffix(media) == found.path.suffix.lower():
             path = found.path
         if path:
