@@ -133,7 +133,7 @@ def test_held_out_rows_have_the_same_noise_at_every_fraction():
 
 def test_a_sweep_over_fractions_is_compared_on_its_test_rows(cli):
     shown = cli(*command("smt"), "data.fraction=0.1,1", "logger=none", "output_dir=s", "-m").out
-    summary = shown[shown.index("Discovery: mean") :]
+    summary = shown[shown.index("\nDiscovery\n") :]
     assert f"{results('s/0')['test/discovery/f1']:.3f}" in summary and "test rows' figures" in summary
 
 

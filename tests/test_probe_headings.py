@@ -45,7 +45,7 @@ def test_a_users_probe_brings_its_title_headings_and_tables(cli):
         assert text in shown and text.replace("<", "&lt;").replace(">", "&gt;") in page
     for name in ("own_by_layer", "own_by_epoch"):
         assert "Vowel <height>" in words[name] and "R²" in words[name]
-    for path in ("run/tables/own/by_vowel.csv", "run/report/1_word_sum_own_by_vowel.csv"):
+    for path in ("run/tables/own/by_vowel.csv", "run/report/word_sum_own_by_vowel.csv"):
         assert read_table(path) == [{"vowel": "<i>", "count": "3"}]
 
 
@@ -73,7 +73,7 @@ def test_synthetic_ratings_are_human_only_in_the_keys_of_results_json(cli):
 
     as_format_1(run)
     cli("report", "s")
-    texts += [Path("s/report/1_word_sum_word_similarity.tex").read_text(), *drawn_words(run).values()]
+    texts += [Path("s/report/word_sum_word_similarity.tex").read_text(), *drawn_words(run).values()]
     assert len(texts) == 10
     for text in texts:
         assert re.search("synthetic.known", text) and "human" not in text

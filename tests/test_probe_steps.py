@@ -12,7 +12,7 @@ from running import wandb_records
 
 import phonvis
 from phonvis.probes.base import Findings, Probe
-from phonvis.report import comparison, figures
+from phonvis.report import figures, setting_figures
 from phonvis.runs import checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.sweep import group_runs
@@ -146,7 +146,8 @@ def test_a_run_with_no_step_checkpoints_is_told_how_to_get_them(cli, run):
 
 def test_curves_are_over_steps_where_an_epoch_has_several_validations(run):
     folder = RunFolder(run)
-    drawn = figures.draw(folder, results(run)) | dict(comparison.draw(group_runs([folder])))
+    curves = setting_figures.learning_curves(group_runs([folder]))
+    drawn = figures.draw(folder, results(run)) | {table.name: figure for table, figure in curves}
     for name in ("substrings_by_epoch", "validation_loss"):
         axes = drawn[name].axes[0]
         assert axes.get_xlabel() == "step" and list(axes.lines[0].get_xdata()) == STEPS[1:]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from phonvis.data.utterance import NULL
-from phonvis.report.canvas import COLOURS, line
+from phonvis.report.canvas import COLOURS, blank_figure, line, with_legend
 from phonvis.runs.folder import RunFolder
 
 LONGEST = 30
@@ -18,15 +18,20 @@ QUOTE_THE_CORPUS = ("heat_maps", "roc")
 
 
 def draw(folder: RunFolder) -> Iterator[tuple[str, Figure]]:
-    if examples := [row for row in folder.read_details("alignments") or () if row["probabilities"]]:
-        yield "heat_maps", _heat_maps(examples)
+    if examples := soft_alignments(folder):
+        yield "heat_maps", heat_maps(examples)
     if curves := folder.read_details("roc"):
-        yield "roc", _roc(curves)
-    if lengths := folder.read_details("lengths"):
-        yield "word_lengths", _lengths(lengths)
+        yield "roc", roc(curves)
+    if counts := folder.read_details("lengths"):
+        yield "word_lengths", lengths(counts)
 
 
-def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
+def soft_alignments(folder: RunFolder) -> list[dict[str, Any]]:
+    """The few rows whose probabilities the run kept."""
+    return [row for row in folder.read_details("alignments") or () if row["probabilities"]]
+
+
+def heat_maps(examples: list[dict[str, Any]]) -> Figure:
     # Laid out by hand, in inches: fitting hundreds of labels automatically takes seconds.
     heights = [ROW * (len(row["concepts"]) + 1) for row in examples]
     left = 0.2 + 0.075 * max(len(name) for row in examples for name in (NULL, *row["concepts"]))
@@ -60,30 +65,23 @@ def _heat_maps(examples: list[dict[str, Any]]) -> Figure:
     return figure
 
 
-def _roc(curves: dict[str, Any]) -> Figure:
-    figure = Figure((6.4, 4))
+def roc(curves: dict[str, Any]) -> Figure:
+    figure = blank_figure("Phones of the commonest concepts", 3.2)
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.8", linewidth=1)
     for index, (concept, curve) in enumerate(curves.items()):
         axes.plot(curve["false"], curve["true"], label=f"{concept} ({curve['auc']:.2f})", **line(index))
     axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
-    axes.set_title("Phones of the commonest concepts")
-    axes.legend(title="concept (AUC)", loc="center left", bbox_to_anchor=(1, 0.5))
-    return figure
+    return with_legend(figure, "concept (AUC)")
 
 
-def _lengths(lengths: dict[str, list[int]]) -> Figure:
-    figure = Figure((6.4, 3.4))
+def lengths(counts_by_kind: dict[str, list[int]]) -> Figure:
+    figure = blank_figure("Word lengths", 2.4)
     axes = figure.subplots()
-    for index, (name, counts) in enumerate(lengths.items()):
+    for index, (name, counts) in enumerate(counts_by_kind.items()):
         shares = np.bincount(np.minimum(range(len(counts)), LONGEST), counts, LONGEST + 1) / sum(counts)
         mean = np.average(range(len(counts)), weights=counts)
         label = f"{name} (mean {mean:.1f})"
         axes.stairs(shares[1:], np.arange(LONGEST + 1) + 0.5, label=label, linewidth=1.6, **line(index))
-    axes.set(
-        xlabel=f"length in phones ({LONGEST} stands for {LONGEST} or more)",
-        ylabel="share",
-        title="Word lengths",
-    )
-    axes.legend()
-    return figure
+    axes.set(xlabel=f"length in phones ({LONGEST} stands for {LONGEST} or more)", ylabel="share")
+    return with_legend(figure)

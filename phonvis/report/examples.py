@@ -1,11 +1,9 @@
-"""What a run kept of its corpus, shaped for showing."""
+"""What a run kept of its corpus, as tables for a logger."""
 
 from itertools import islice
-from typing import Any
 
 from phonvis.data.delimited import Layout, read_rows
-from phonvis.data.segments import cut, run_ends, spans, spell
-from phonvis.data.utterance import NULL
+from phonvis.data.segments import spell
 from phonvis.report.tables import Table
 from phonvis.runs.folder import RunFolder
 
@@ -44,34 +42,3 @@ def example_tables(folder: RunFolder) -> list[Table]:
         Table("Top images", ["caption", "image", "rank", "top"], ranked),
     ]
     return [table for table in tables if table.rows]
-
-
-def utterances(folder: RunFolder) -> list[dict[str, Any]]:
-    """The sampled alignments: predicted and true spans, and the kinds of error that each has."""
-    shown = []
-    for row in folder.read_details("alignments") or ():
-        predicted, gold, ends = row["predicted"], row["gold"], row["word_ends"]
-        errors = {
-            "missed" if found == NULL else "spurious" if due == NULL else "confused"
-            for found, due in zip(predicted, gold or (), strict=False)
-            if found != due
-        }
-        if ends:
-            errors |= {"joined"} if set(ends) - set(row["found_ends"]) else set()
-            errors |= {"split"} if set(row["found_ends"]) - set(ends) else set()
-        shown.append(
-            {
-                **{key: row[key] for key in ("id", "text", "phones", "concepts")},
-                "predicted": _spans(predicted, run_ends(predicted)),
-                "gold": _spans(gold, run_ends(gold)) if gold else None,
-                "found": row["found_ends"],
-                "words": ["".join(word) for word in cut(row["phones"], ends)] if ends else None,
-                "ends": ends,
-                "errors": sorted(errors) or (["none"] if gold or ends else []),
-            }
-        )
-    return shown
-
-
-def _spans(labels: list[str], ends: list[int]) -> list[tuple[int, int, str]]:
-    return [(start, end, labels[start]) for start, end in spans(ends) if labels[start] != NULL]

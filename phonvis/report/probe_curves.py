@@ -7,6 +7,7 @@ from typing import Any
 
 from phonvis.data.delimited import write_rows
 from phonvis.probes.base import aliased
+from phonvis.report.cells import BLANK, Cell, rate, tabulate
 from phonvis.report.probe_tables import LAYER, count_key, label, split_key
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.probe_records import read_over_training
@@ -49,13 +50,22 @@ class Curves:
     def table(self) -> Table:
         """To read: the figures without their intervals, a layer's steps together."""
         systems, measures = self.layout()
-        table = Table(self.title, ["", "step", *map(self.label, measures)], [], list(self.record["notes"]))
+        rows: list[list[Cell | str]] = []
         for system in systems:
-            values = [{step: value for step, value, *_ in self.points(system, m)} for m in measures]
-            for step in sorted(set().union(*values)):
-                cells = (f"{column[step]:.3f}" if step in column else "" for column in values)
-                table.rows.append([self.label(system), str(step), *cells])
-        return table
+            columns = [self._cells(system, measure) for measure in measures]
+            for step in sorted(set().union(*columns)):
+                cells = (column.get(step, BLANK) for column in columns)
+                rows.append([self.label(system), str(step), *cells])
+        header = ["", "step", *map(self.label, measures)]
+        return tabulate(self.title, header, rows, self.record["notes"], labels=2)
+
+    def _cells(self, system: str, measure: str) -> dict[int, Cell]:
+        """By step."""
+        name = self.label(measure) or "value"
+        return {
+            step: Cell(rate(value), {name: value, f"{name} low": low, f"{name} high": high})
+            for step, value, low, high in self.points(system, measure)
+        }
 
     def save(self, path: Path) -> None:
         """To compute with: every number, in a row for each step and system. A baseline has no step."""

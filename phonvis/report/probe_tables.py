@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from phonvis.probes.base import aliased
+from phonvis.report.cells import BLANK, Cell, tabulate
 from phonvis.runs.probe_records import migrate_details
 from phonvis.table import Table
 
@@ -55,43 +56,53 @@ class Probed:
 
     def table(self) -> Table:
         systems, measures = self.layout()
-        columns = [["", *map(self.label, systems)], *(self._column(systems, m) for m in measures)]
-        header, *rows = map(list, zip(*columns, strict=True))
-        notes = list(self.details["notes"])
-        if any("±" in cell for row in rows for cell in row[1:]):
-            notes.insert(0, f"Mean ± sd over {len(self.results)} runs.")
-        elif any("[" in cell for row in rows for cell in row[1:]):
-            notes.insert(0, "Brackets hold 95% bootstrap intervals.")
-        return Table(self.title, header, rows, notes)
+        columns = [self._column(systems, measure) for measure in measures]
+        rows = zip(map(self.label, systems), *(cells for _, cells in columns), strict=True)
+        header = ["", *(heading for heading, _ in columns)]
+        table = tabulate(self.title, header, rows, self.details["notes"])
+        if any("±" in cell for row in table.rows for cell in row[1:]):
+            table.notes.insert(0, f"Mean ± sd over {len(self.results)} runs.")
+        elif any("[" in cell for row in table.rows for cell in row[1:]):
+            table.notes.insert(0, "Brackets hold 95% bootstrap intervals.")
+        return table
 
     def extra_tables(self) -> list[Table]:
         """The probe's own, from the first run. They may quote the corpus."""
         return [Table(**table) for table in self.details["tables"]]
 
-    def _column(self, systems: Sequence[str], measure: str) -> list[str]:
-        """The heading, then the cells. The number of items is in the heading if all cells share it."""
-        counts = [self._count(system, measure) for system in systems]
-        cells = [self._cell(system, measure) for system in systems]
-        distinct = {count for cell, count in zip(cells, counts, strict=True) if cell}
-        if len(distinct) == 1:
-            return [_with_count(self.label(measure), distinct.pop()), *cells]
-        return [self.label(measure), *(c and _with_count(c, n) for c, n in zip(cells, counts, strict=True))]
+    def _column(self, systems: Sequence[str], measure: str) -> tuple[str, list[Cell]]:
+        """The heading and the cells. The number of items is in the heading if all cells share it."""
+        name = self.label(measure)
+        counted = [(self._cell(system, measure), self._count(system, measure)) for system in systems]
+        distinct = {count for cell, count in counted if cell.text}
+        shared, cells = len(distinct) == 1, []
+        for cell, count in counted:
+            if cell.text and count is not None:
+                text = cell.text if shared else _with_count(cell.text, count)
+                cell = Cell(text, {**cell.values, f"{name} n".strip(): count})
+            cells.append(cell)
+        return _with_count(name, distinct.pop()) if shared else name, cells
 
     def _count(self, system: str, measure: str) -> int | None:
         counts = self.values(system, count_key(measure))
         return round(statistics.fmean(counts)) if counts else None
 
-    def _cell(self, system: str, measure: str) -> str:
+    def _cell(self, system: str, measure: str) -> Cell:
+        name = self.label(measure) or "value"
         if found := self.estimate(system, measure):
             value, low, high = found
             form = ".1f" if abs(value) >= 10 else ".3f"
             if len(self.results) > 1:
-                return f"{value:{form}} ± {high - value:{form}}"
-            return f"{value:{form}} [{low:{form}}, {high:{form}}]" if low < high else f"{value:{form}}"
+                sd = high - value
+                return Cell(f"{value:{form}} ± {sd:{form}}", {name: value, f"{name} sd": sd})
+            if low < high:
+                values = {name: value, f"{name} low": low, f"{name} high": high}
+                return Cell(f"{value:{form}} [{low:{form}}, {high:{form}}]", values)
+            return Cell(f"{value:{form}}", {name: value})
         siblings = [other for other in self.layout()[1] if count_key(other) == count_key(measure)]
         if self._count(system, measure) is None or any(self.estimate(system, other) for other in siblings):
-            return ""
-        return NOT_ENOUGH
+            return BLANK
+        return Cell(NOT_ENOUGH, {})
 
 
 def label(key: str, description: Mapping[str, Any]) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from phonvis.metrics import CUTOFFS
+from phonvis.report.cells import Cell, rate, tabulate
 from phonvis.table import Table
 
 DIRECTIONS = {
@@ -12,7 +13,13 @@ DIRECTIONS = {
     "from_concepts/": "from concepts",
     "from_pixels/": "from pixels",
 }
-CONCEPTS_NOTE = "Retrieval from concepts is given each image's own labels. It does not compare with pixels."
+CONCEPTS_NOTE = (
+    "From concepts, an utterance picks out its own labels or translation among those of its split."
+)
+PIXELS_NOTE = "Retrieval from concepts is given each image's own labels. It does not compare with pixels."
+PHONE_ERRORS_NOTE = (
+    "The phones that are changed, dropped or added, as a share of those in the transcripts. Lower is better."
+)
 DISCOVERY = {
     "accuracy": "accuracy",
     "recall": "recall",
@@ -22,75 +29,81 @@ DISCOVERY = {
 }
 
 
-def rate(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
-
-
 def retrieval_table(figures: Mapping[str, float]) -> Table:
     header = ["split", "query", "gallery", *(f"R@{k} (chance)" for k in CUTOFFS), "median rank"]
-    table = Table("Retrieval", header, [])
+    rows: list[list[Cell | str | int]] = []
     for direction, name in DIRECTIONS.items():
         for split in ("val", "test"):
             at = f"{split}/{direction}"
             if f"{at}gallery_size" in figures:
-                recalls = [
-                    f"{rate(figures[key])} ({rate(figures[f'{at}chance_at_{k}'])})" if key in figures else "-"
-                    for k in CUTOFFS
-                    for key in [f"{at}recall_at_{k}"]
-                ]
-                size, median = figures[f"{at}gallery_size"], figures[f"{at}median_rank"]
-                table.rows.append([split, name, f"{size:,.0f}", *recalls, f"{median:g}"])
+                size, median = round(figures[f"{at}gallery_size"]), figures[f"{at}median_rank"]
+                recalls = [_recall(figures, at, k) for k in CUTOFFS]
+                rows.append([split, name, size, *recalls, Cell(f"{median:g}", {"median rank": median})])
+    table = tabulate("Retrieval", header, rows, labels=2)
     if any("-" in row for row in table.rows):
         table.notes.append("A gallery of k items or fewer has no recall at k.")
     if any("from_concepts" in key for key in figures):
-        table.notes.append(CONCEPTS_NOTE)
+        table.notes.append(concepts_note(figures))
     if is_near_chance(figures):
+        pairs = "captions go with their images"
+        if not ranks_images(figures):
+            pairs = "utterances go with their concepts"
         table.notes.append(
             "Retrieval is near chance: this run shows little or no learning. Try more epochs "
             "(trainer.max_epochs), another model.lr or more data, and check with `phonvis prepare` "
-            "that the captions go with their images."
+            f"that the {pairs}."
         )
     return table
 
 
+def _recall(figures: Mapping[str, float], at: str, k: int) -> Cell:
+    if f"{at}recall_at_{k}" not in figures:
+        return Cell("-", {})
+    recall, chance = figures[f"{at}recall_at_{k}"], figures[f"{at}chance_at_{k}"]
+    return Cell(f"{rate(recall)} ({rate(chance)})", {f"R@{k}": recall, f"R@{k} chance": chance})
+
+
+def ranks_images(figures: Mapping[str, float]) -> bool:
+    return any(key.endswith("gallery_size") and "from_concepts" not in key for key in figures)
+
+
+def concepts_note(figures: Mapping[str, float]) -> str:
+    return PIXELS_NOTE if ranks_images(figures) else CONCEPTS_NOTE
+
+
 def discovery_table(figures: Mapping[str, float]) -> Table:
-    table = Table("Word discovery", ["rows", "labels", "utterances", *DISCOVERY.values()], [])
-    for split in _splits(figures, "discovery"):
-        for system, label in (("", "this model"), ("all_null/", "all NULL"), ("random/", "random")):
-            at = f"{split}/discovery/{system}"
-            count = f"{figures[f'{at}utterances']:,.0f}"
-            table.rows.append([split, label, count, *(rate(figures[at + name]) for name in DISCOVERY)])
-    return table
+    rows: list[list[str | float]] = [
+        [split, label, round(figures[f"{at}utterances"]), *(float(figures[at + name]) for name in DISCOVERY)]
+        for split in _splits(figures, "discovery")
+        for system, label in (("", "this model"), ("all_null/", "all NULL"), ("random/", "random"))
+        for at in [f"{split}/discovery/{system}"]
+    ]
+    return tabulate("Word discovery", ["rows", "labels", "utterances", *DISCOVERY.values()], rows, labels=2)
 
 
 def segmentation_table(figures: Mapping[str, float]) -> Table:
     kinds = ("boundary", "token", "type")
-    table = Table("Segmentation: F (precision / recall)", ["rows", "utterances", *kinds], [])
+    rows: list[list[Cell | str | int]] = []
     for split in _splits(figures, "segmentation"):
         at = f"{split}/segmentation/"
-        cells = (
-            "{} ({} / {})".format(
-                *(rate(figures[f"{at}{kind}_{name}"]) for name in ("f1", "precision", "recall"))
-            )
-            for kind in kinds
-        )
-        table.rows.append([split, f"{figures[f'{at}utterances']:,.0f}", *cells])
-    table.notes.append("An utterance's edges are not counted as boundaries.")
-    return table
+        rows.append([split, round(figures[f"{at}utterances"]), *(_f_score(figures, at, k) for k in kinds)])
+    note = "An utterance's edges are not counted as boundaries."
+    return tabulate("Segmentation: F (precision / recall)", ["rows", "utterances", *kinds], rows, [note])
+
+
+def _f_score(figures: Mapping[str, float], at: str, kind: str) -> Cell:
+    f, precision, recall = (figures[f"{at}{kind}_{name}"] for name in ("f1", "precision", "recall"))
+    values = {f"{kind} F": f, f"{kind} precision": precision, f"{kind} recall": recall}
+    return Cell(f"{rate(f)} ({rate(precision)} / {rate(recall)})", values)
 
 
 def recognition_table(figures: Mapping[str, float]) -> Table:
-    rows = [
-        [
-            split,
-            f"{figures[f'{split}/transcribed_utterances']:,.0f}",
-            rate(figures[f"{split}/phone_error_rate"]),
-        ]
+    rows: list[list[str | float]] = [
+        [split, round(figures[f"{split}/transcribed_utterances"]), figures[f"{split}/phone_error_rate"]]
         for split in ("val", "test")
         if f"{split}/phone_error_rate" in figures
     ]
-    note = "The phones that are changed, dropped or added, as a share of those in the transcripts."
-    return Table("Recognition", ["split", "utterances", "phone error rate"], rows, [note])
+    return tabulate("Recognition", ["split", "utterances", "phone error rate"], rows, [PHONE_ERRORS_NOTE])
 
 
 def _splits(figures: Mapping[str, float], kind: str) -> list[str]:
@@ -108,8 +121,7 @@ def plain_keys(figures: Mapping[str, float]) -> list[str]:
 
 def result_tables(figures: Mapping[str, float]) -> list[Table]:
     if keys := plain_keys(figures):
-        cells = (f"{figures[k]:,}" if isinstance(figures[k], int) else rate(figures[k]) for k in keys)
-        return [Table("Figures", ["figure", "value"], list(map(list, zip(keys, cells, strict=True))))]
+        return [tabulate("Figures", ["figure", "value"], [[key, figures[key]] for key in keys])]
     return _known_tables(figures)
 
 

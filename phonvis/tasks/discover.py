@@ -33,6 +33,7 @@ CURVES = 10
 POINTS = 200
 EXAMPLES = 300
 HEAT_MAPS = 6
+PAIRED_SPLITS = {"all": "", "test": "test_"}  # Their results are kept by row, under names that start so.
 Aligned = Sequence[tuple[Utterance, Alignment]]
 
 
@@ -120,10 +121,11 @@ def _score_words(aligned: Aligned, schema: Schema) -> Outcome:
         metric = Segmentation()
         metric.update([found[index] for index in part], [due[index] for index in part])
         outcome.add(Outcome({**metric.compute(), "utterances": len(part)}), f"{split}/segmentation/")
-        if split == "all":
+        if split in PAIRED_SPLITS:
             right, given, true = metric.tokens_by_utterance().unbind(1)
             by_row = {"right": right.tolist(), "words": (given + true).tolist()}
-            outcome.details["segmentation"] = Subset(utterances, schema).identity() | by_row
+            rows = Subset(utterances, schema).select(part).identity()
+            outcome.details[f"{PAIRED_SPLITS[split]}segmentation"] = rows | by_row
     return outcome
 
 
@@ -142,9 +144,12 @@ def _score_labels(aligned: Aligned, schema: Schema) -> Outcome:
         metric.update([intervals.runs(label_names(u, columns), u.time) for u, columns in pairs], gold)
         for split, part in _parts(utterances):
             outcome.add(Outcome(metric.over(part)), f"{split}/discovery/{system}")
-        if not system:
-            by_row = {name: metric.by_utterance()[name].tolist() for name in ("recall", "precision")}
-            outcome.details["discovery"] = Subset(utterances, schema).identity() | by_row
+            if not system and split in PAIRED_SPLITS:
+                by_row = {
+                    name: metric.by_utterance()[name][part].tolist() for name in ("recall", "precision")
+                }
+                rows = Subset(utterances, schema).select(part).identity()
+                outcome.details[f"{PAIRED_SPLITS[split]}discovery"] = rows | by_row
     return outcome
 
 

@@ -1,95 +1,61 @@
 "use strict";
 
-const TINTS = 6;
-const ERRORS = {
-  missed: "a concept's phones left NULL",
-  spurious: "NULL phones given a concept",
-  confused: "the wrong concept",
-  joined: "a word boundary missed",
-  split: "a word split",
-  none: "no error",
-};
+// The contents: a row of sections, and under it the headings of the section in view.
+{
+  const contents = document.querySelector(".contents");
+  const sections = [...document.querySelectorAll(".part")];
+  const headingsOf = (section) => [...section.querySelectorAll(".heading h3")];
+  for (const section of sections) headingsOf(section).forEach((one, at) => (one.id = `${section.id}-${at + 1}`));
 
-// Text only ever enters the page through textContent.
-function add(parent, tag, className = "", text = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
-}
-
-// Returns a function that shows a list of rows, a page at a time.
-function pager(root, target, size, draw) {
-  const more = root.querySelector(".more");
-  let rows = [];
-  function grow() {
-    const shown = target.children.length;
-    rows.slice(shown, shown + size).forEach((row) => draw(row));
-    more.hidden = target.children.length >= rows.length;
-    root.querySelector("output").value = `${target.children.length} of ${rows.length.toLocaleString("en")}`;
-  }
-  more.addEventListener("click", grow);
-  return (chosen) => {
-    rows = chosen;
-    target.replaceChildren();
-    grow();
-  };
-}
-
-const plain = (text) => text.normalize("NFC").toLowerCase().replace(/\s/g, "");
-
-for (const root of document.querySelectorAll(".listing")) {
-  const rows = JSON.parse(root.querySelector("script").textContent);
-  const [search, body] = [root.querySelector("input"), root.querySelector("tbody")];
-  const searched = root.classList.contains("lexicon") ? 2 : 1;
-  const show = pager(root, body, 15, (row) => {
-    const line = add(body, "tr");
-    row.forEach((cell) => add(line, "td", "", cell));
-  });
-  function refresh() {
-    const wanted = plain(search.value);
-    show(rows.filter((row) => row.slice(0, searched).some((cell) => plain(cell).includes(wanted))));
-  }
-  const headers = [...root.querySelectorAll("th")];
-  headers.forEach((header, column) => {
-    const numeric = rows.every((row) => row[column] !== "" && !isNaN(row[column]));
-    header.addEventListener("click", () => {
-      const rising = header.ariaSort ? header.ariaSort === "descending" : !numeric;
-      const order = (a, b) => (numeric ? a - b : a.localeCompare(b));
-      rows.sort((a, b) => order(a[column], b[column]) * (rising ? 1 : -1));
-      headers.forEach((other) => other.removeAttribute("aria-sort"));
-      header.setAttribute("aria-sort", rising ? "ascending" : "descending");
-      refresh();
-    });
-  });
-  search.addEventListener("input", refresh);
-  refresh();
-}
-
-for (const root of document.querySelectorAll(".alignments")) {
-  const rows = JSON.parse(root.querySelector("script").textContent);
-  const [concept, error, list] = [".concept", ".error", ".utterances"].map((name) => root.querySelector(name));
-  for (const name of [...new Set(rows.flatMap((row) => row.concepts))].sort()) {
-    add(concept, "option", "", name).value = name;
-  }
-  for (const [name, text] of Object.entries(ERRORS)) {
-    if (rows.some((row) => row.errors.includes(name))) add(error, "option", "", text).value = name;
-  }
-  const show = pager(root, list, 6, (row) => {
-    const item = add(list, "div", "utterance");
-    const tint = (label) => `tint-${row.concepts.indexOf(label) % TINTS}`;
-    const heading = add(item, "p", "note", [row.id, row.text].filter(Boolean).join(" · "));
-    row.concepts.forEach((name) => add(heading, "span", `chip ${tint(name)}`, name));
-    const track = add(add(item, "div", "scroll"), "div", "track");
-    function place(className, start, end, text) {
-      const span = add(track, "span", className, text);
-      span.style.gridColumn = `${start + 1} / ${end + 1}`;
-      span.title = text;
+  function list(row, targets, nameOf) {
+    row.replaceChildren();
+    for (const target of targets) {
+      const link = address.anchor(add(row, "a", "", nameOf(target)), { at: target.id });
+      link.dataset.at = target.id;
+      // If the address names this place already, a click does not change it.
+      link.addEventListener("click", () => address.get("at") === target.id && target.scrollIntoView());
     }
-    row.phones.forEach((phone, at) => place(row.found.includes(at + 1) ? "phone end" : "phone", at, at + 1, phone));
-    row.predicted.forEach((span) => place(`span predicted ${tint(span[2])}`, ...span));
-    (row.gold ?? []).forEach((span) => place(`span gold ${tint(span[2])}`, ...span));
-    (row.words ?? []).forEach((word, at) => place("span word", row.ends[at - 1] ?? 0, row.ends[at], word));
+  }
+
+  // Marks the link of the last target that has reached the top, and returns that target.
+  function mark(row, targets) {
+    const line = contents.offsetHeight + 48;
+    const current = targets.findLast((target) => target.getBoundingClientRect().top <= line) ?? targets[0];
+    for (const link of row.children) {
+      const here = link.dataset.at === current.id;
+      if (here && !link.ariaCurrent) row.scrollLeft = link.offsetLeft - 40;
+      link.ariaCurrent = here ? "location" : null;
+    }
+    return current;
+  }
+
+  const [sectionRow, headingRow] = contents.children;
+  list(sectionRow, sections, (section) => section.querySelector("h2").textContent);
+  let inView = null;
+  function follow() {
+    const section = mark(sectionRow, sections);
+    if (section !== inView) list(headingRow, headingsOf(section), (one) => one.textContent.split(":")[0]);
+    inView = section;
+    mark(headingRow, headingsOf(section));
+  }
+  addEventListener("scroll", follow, { passive: true });
+
+  const goTo = onChange((place) => document.getElementById(place)?.scrollIntoView());
+  address.watch(() => {
+    goTo(address.get("at"));
+    follow();
   });
-  const fits = (select, values) => !select.value || values.includes(select.value);
-  const refresh = () => show(rows.filter((row) => fits(concept, row.concepts) && fits(error, row.errors)));
-  root.addEventListener("change", refresh);
-  refresh();
 }
+
+// Boxes that find the rows of a table by their labels.
+document.querySelectorAll(".row-search").forEach((input, number) => {
+  const root = input.closest(".exhibit");
+  const rows = [...root.querySelectorAll("tbody tr")];
+  const key = `rows${number + 1}`;
+  address.bind(input, key);
+  address.watch(() => {
+    const wanted = searchFor(input.value.trim()).anywhere;
+    for (const row of rows) row.hidden = !wanted.test(fold(row.cells[0].textContent));
+    root.querySelector("output").value = counted(rows.filter((row) => !row.hidden).length, "row");
+  });
+});
