@@ -11,7 +11,6 @@ from phonvis.cli import console
 from phonvis.errors import UserError
 from phonvis.paths import absolute
 from phonvis.stopping import STOPPED, stopping_on_sigterm
-from phonvis.tasks.lexicon.settings import KEYS, LISTS
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +68,8 @@ def run(words: Sequence[str]) -> None:
 
 def parse(words: Sequence[str]) -> tuple[list[Path], dict[str, Any]]:
     """A word is a file if there is one of that name, whatever signs it has."""
+    from phonvis.tasks.lexicon.settings import KEYS, LISTS  # Here, so that --help waits for nothing.
+
     corpus: list[Path] = []
     settings: dict[str, Any] = {}
     for word in words:

@@ -15,7 +15,8 @@ from phonvis.tasks.lexicon.corrections import kinds_of, known_files
 from phonvis.tasks.lexicon.folder import WORKBOOK, DraftFolder
 from phonvis.tasks.lexicon.route import choose_route
 from phonvis.tasks.lexicon.settings import Settings
-from phonvis.tasks.lexicon.steps import STARTING, Step, steps_of
+from phonvis.tasks.lexicon.step import Step
+from phonvis.tasks.lexicon.steps import STARTING, Planner
 from phonvis.tasks.lexicon.survey import survey
 from phonvis.tasks.lexicon.wording import counted, plain_errors, spoken_length
 
@@ -64,8 +65,8 @@ def _draft(title: str, paths: list[Path], folder: DraftFolder, settings: Setting
         known = known_files(named, folder, afresh=settings.known == ())
         if known and not route.spelled:
             log.warning("Your words and corrections cannot guide this draft, since it has no text.")
-        steps = steps_of(route, found, settings, known, folder.work)
-        _carry_out(steps, settings)
+        steps = Planner(route, found, settings, folder.work).steps(known)
+        _carry_out(steps)
 
         from phonvis.tasks.lexicon.outputs import joined, write_outputs
 
@@ -83,7 +84,7 @@ def _without(aside: Sequence[Path], paths: list[Path]) -> list[Path]:
     return kept if 0 < len(kept) < len(files) else paths
 
 
-def _carry_out(steps: Sequence[Step], settings: Settings) -> None:
+def _carry_out(steps: Sequence[Step]) -> None:
     left = [step for step in steps if not step.is_done]
     if left:
         time = spoken_length(_rounded(STARTING + sum(step.seconds for step in left)))
@@ -93,7 +94,7 @@ def _carry_out(steps: Sequence[Step], settings: Settings) -> None:
         log.info("Nothing that the draft is learned from has changed since the last time.")
     for number, step in enumerate(left, 1):
         log.info(f"Step {number} of {len(left)}: {step.purpose}.")
-        step.carry_out({"trainer.accelerator": settings.accelerator} if settings.accelerator else {})
+        step.carry_out()
 
 
 def _rounded(seconds: float) -> float:

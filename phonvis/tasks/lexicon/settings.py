@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from phonvis.data.field import Tiers
+from phonvis.data.speech.encoder import DEFAULT_ENCODER
 from phonvis.errors import UserError, suggest
 from phonvis.nested import flatten
 from phonvis.paths import absolute
@@ -36,7 +37,7 @@ class Settings:
     inventory: Path | None = None
     language: str = "letters"
     boundaries: str = "given"  # With all, no sentence is cut but at its spaces.
-    speech_encoder: str | None = None
+    speech_encoder: str = DEFAULT_ENCODER
     speech_layer: int | None = None
     accelerator: str | None = None
 
