@@ -37,6 +37,7 @@ FLEX = """<?xml version="1.0" encoding="UTF-8" ?>
 <entry><lexical-unit><form lang="apy"><text>vuf</text></form></lexical-unit>
 <citation><form lang="apy"><text>vufa</text></form></citation></entry>
 <entry><lexical-unit><form lang="apy"><text>-lar</text></form></lexical-unit></entry>
+<entry><lexical-unit><form lang="apy"><text>ya-...-in</text></form></lexical-unit></entry>
 <entry dateDeleted="2020-01-01"><lexical-unit><form lang="apy"><text>toto</text></form></lexical-unit></entry>
 <entry><lexical-unit><form lang="apy"><text>mbwa</text></form></lexical-unit></entry>
 </lift>"""

@@ -10,7 +10,7 @@ from corpora import load, read_table, write_table
 from glossed_corpora import field_rows
 
 import phonvis
-from phonvis.data.known_files import CONFIRM, NEW_GLOSS, NEW_HEADWORD, is_draft_table
+from phonvis.data.known_files import CONFIRM, NEW_GLOSS, NEW_HEADWORD
 from phonvis.data.known_workbook import read_decisions
 from phonvis.data.schema import Needs
 from phonvis.errors import UserError
@@ -96,7 +96,7 @@ def test_each_entry_has_a_row_with_its_forms_and_examples(draft, book):
     assert "mbwa" in text.lower()
     sheet = openpyxl.load_workbook(book).worksheets[0]
     assert sheet.freeze_panes == "C2" and sheet.auto_filter.ref == sheet.dimensions
-    assert is_draft_table(book) and not taught(book)
+    assert not taught(book)
 
 
 def test_every_string_is_text_and_comes_back_unchanged():
@@ -224,6 +224,17 @@ def test_a_sort_of_some_columns_is_refused(book):
     moved = [{name: row[name] for name in ("headword", "gloss")} for row in reversed(rows)]
     with pytest.raises(UserError, match="Only some columns were sorted"):
         taught(as_csv([row | cells for row, cells in zip(rows, moved, strict=True)]))
+
+
+def test_a_total_and_a_sheet_of_notes_are_not_words(book):
+    edited = openpyxl.load_workbook(fill_in(dog={CONFIRM: "yes"}, added=[{"headword": "Total"}]))
+    edited.create_sheet("Notes", 0).append(["word", "gloss"])
+    edited.save(book)
+    assert glosses_in(book) == {"mbwa": ["dog"]}
+    edited.copy_worksheet(edited["Lexicon"])
+    edited.save(book)
+    with pytest.raises(UserError, match="several sheets: Lexicon, Lexicon Copy"):
+        read_decisions(book)
 
 
 def test_an_emptied_row_rejects_nothing_and_an_emptied_gloss_does(book):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import Path
 
 from phonvis.data import known_checksums as checksums
@@ -12,7 +13,6 @@ from phonvis.errors import UserError
 CONFIRM = "confirm (yes/no)"
 NEW_GLOSS = "corrected gloss"
 NEW_HEADWORD = "corrected headword"
-INSTRUCTIONS_SHEET = "How to use"
 RUN_COLUMNS = (
     *("id", "from", "to", "headword", "phones", "concept", "confidence", "forms", "translations"),
     *("segmented", checksums.LEXICON_COLUMN, checksums.ALIGNMENTS_COLUMN),
@@ -21,7 +21,7 @@ RUN_COLUMNS = (
 LAYOUT = Layout(
     {"word": ("words",), "gloss": ("glosses",), CONFIRM: ("confirm",)} | dict.fromkeys(RUN_COLUMNS, ()),
     required=[["word", "headword", "phones", "segmented"]],
-    skipped_sheet=INSTRUCTIONS_SHEET,
+    sheet_heading="headword",
 )
 
 
@@ -46,7 +46,7 @@ def read_known(path: Path) -> tuple[Kind, list[Row]]:
     """A LIFT file is no table, and has no rows."""
     if is_lift(path):
         return Kind.LIFT, []
-    rows = list(read_rows(path, LAYOUT))
+    rows = _rows(path, path.read_bytes()) if path.is_file() else list(read_rows(path, LAYOUT))
     if not rows:
         raise UserError(f"{path} has a header and no words. Add some, or leave data.known out.")
     kind = _kind(path, rows[0].cells)
@@ -59,9 +59,10 @@ def read_known(path: Path) -> tuple[Kind, list[Row]]:
     return kind, rows
 
 
-def is_draft_table(path: Path) -> bool:
-    """Whether it is one that phonvis wrote, and not a list of the user's own."""
-    return read_known(path)[0] not in (Kind.LIST, Kind.LIFT)
+@lru_cache(maxsize=1)
+def _rows(path: Path, content: bytes) -> list[Row]:
+    """A command reads a workbook several times, and a large one takes seconds. `content` is only the key."""
+    return list(read_rows(path, LAYOUT))
 
 
 def _kind(path: Path, names: Iterable[str]) -> Kind:

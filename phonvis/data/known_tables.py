@@ -22,7 +22,7 @@ from phonvis.data.utterance import Utterance
 
 log = logging.getLogger(__name__)
 
-AFFIX = re.compile(r"^[-=]|[-=]$")
+AFFIX = re.compile(r"^[-=]|[-=]$|-(\.\.\.|…)-")  # The last is a circumfix.
 ARE_AFFIXES = "are affixes, and are not used"
 
 

@@ -132,7 +132,8 @@ def _with_gloss(found: Decision, gloss: str) -> Decision:
 
 def _added(row: Row, found: Decision) -> Decision:
     _check_errors(row, ("headword", "gloss"))
-    return Decision(found.headword, found.gloss, found.mark or YES, notes=found.notes, origin=row.origin)
+    mark = found.mark or (YES if found.gloss else UNSURE)  # A lone word may be a heading, or a total.
+    return Decision(found.headword, found.gloss, mark, notes=found.notes, origin=row.origin)
 
 
 def _mark(row: Row) -> str:

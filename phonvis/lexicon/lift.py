@@ -54,6 +54,8 @@ def write_lift(draft: Draft, path: Path, known: Sequence[Path] = ()) -> None:
     header = SubElement(root, "header")
     about = " ".join([f"A draft lexicon of {draft.title}, made by phonvis.", *draft.notes])
     _form(SubElement(header, "description"), NOTE_LANGUAGE, about)
+    SubElement(SubElement(header, "ranges"), "range", id="morph-type")
+    SubElement(header, "fields")
     root.extend(_entry(draft, name, senses, languages) for name, senses in by_name.items())
     indent(root, "")
     for form in (*root.iter("form"), *root.iter("gloss")):  # Each is on one line.

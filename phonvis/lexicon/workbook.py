@@ -7,7 +7,7 @@ from openpyxl import Workbook
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from phonvis.data.delimited.workbook import MOST_ROWS
-from phonvis.data.known_files import CONFIRM, INSTRUCTIONS_SHEET, NEW_GLOSS, NEW_HEADWORD
+from phonvis.data.known_files import CONFIRM, NEW_GLOSS, NEW_HEADWORD
 from phonvis.data.known_workbook import Decision
 from phonvis.errors import UserError
 from phonvis.files import replacing
@@ -47,7 +47,8 @@ INSTRUCTIONS = (
         "counts as right, as you corrected it. Put ; between two meanings. If you mend a word and do not "
         "know its meaning, write ? for that.",
     ),
-    ("To add a word", "Write its headword and gloss in an empty row at the end."),
+    ("An apostrophe", "A spreadsheet drops one that you type at the start of a cell. Type two to keep one."),
+    ("To add a word", "Write its headword, and its gloss or a yes, in an empty row of the Lexicon sheet."),
     (
         "Confidence",
         "The computer's estimate of the chance that the row is right: 0.80 is 8 times in 10. What you "
@@ -82,9 +83,7 @@ def write_workbook(draft: Draft, path: Path, known: Sequence[Path] = ()) -> None
     for decision, entry in rows:
         lexicon.add_row(_values(draft, decision, entry))
 
-    instructions = Sheet(
-        book.create_sheet(INSTRUCTIONS_SHEET), [Column("on", 22, bold=True), Column("text", 100)]
-    )
+    instructions = Sheet(book.create_sheet("How to use"), [Column("on", 22, bold=True), Column("text", 100)])
     for heading, text in (("Lexicon of", draft.title), *INSTRUCTIONS, *(("Note", n) for n in draft.notes)):
         instructions.add_row({"on": heading, "text": one_line(text)})
     with replacing(path) as scratch:

@@ -31,7 +31,7 @@ class Layout:
     names: Mapping[str, Sequence[str]]  # Our name for a column, and its other spellings.
     required: Sequence[Sequence[str]]  # A header has one of each of these groups.
     bare: Mapping[str, str] = field(default_factory=dict)  # With no header: each column's pattern, in order.
-    skipped_sheet: str | None = None  # A workbook may have a sheet of this name beside its table.
+    sheet_heading: str | None = None  # Of a workbook's several sheets, the one with this heading is read.
 
     def rename(self, cell: str) -> str:
         for name, others in self.names.items():
@@ -96,7 +96,7 @@ def _repeats_header(cells: Sequence[str], names: Sequence[str]) -> bool:
 
 def _lines(path: Path, layout: Layout) -> list[str]:
     if path.suffix.lower() in WORKBOOKS and path.is_file():
-        return sheet_lines(path, layout.skipped_sheet)
+        return sheet_lines(path, layout.sheet_heading)
     try:
         kinds.check_content(path)
     except OSError as error:

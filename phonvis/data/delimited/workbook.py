@@ -22,14 +22,17 @@ TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)"
 DAMAGED = (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError, OSError)
 
 
-def sheet_lines(path: Path, skipped_sheet: str | None = None) -> list[str]:
+def sheet_lines(path: Path, heading: str | None = None) -> list[str]:
     """The one sheet as the lines of a TSV, so that a line's number is its row's."""
     from openpyxl.utils.escape import unescape
 
-    sheets = _sheets(path, computed=True)
-    _check_formulas(path, sheets)
+    sheets = written = _sheets(path, computed=False)
+    if any(cell.data_type == "f" for rows in written.values() for row in rows for cell in row):
+        sheets = _sheets(path, computed=True)
+        _check_formulas(path, written, sheets)
     filled = {name: rows for name, rows in sheets.items() if any(cell.value for row in rows for cell in row)}
-    filled = {name: rows for name, rows in filled.items() if name != skipped_sheet}
+    if heading:
+        filled = {name: rows for name, rows in filled.items() if _has_heading(rows, heading)} or filled
     if len(filled) > 1:
         raise UserError(
             f"{path} has several sheets: {', '.join(filled)}. Save the one to read as a file of its own."
@@ -73,6 +76,10 @@ def stored(value: Any) -> Any:
     return TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value)) or None
 
 
+def _has_heading(rows: Sequence[Any], heading: str) -> bool:
+    return any(str(cell.value).strip().casefold() == heading for row in rows for cell in row)
+
+
 def _sheets(path: Path, computed: bool) -> dict[str, list[Any]]:
     """Each sheet's rows of cells. A formula's cell holds its last result if `computed`, or else itself."""
     import openpyxl
@@ -87,9 +94,9 @@ def _sheets(path: Path, computed: bool) -> dict[str, list[Any]]:
         raise UserError(f"{path} is damaged, or is no Excel workbook. Save it again as .xlsx.") from None
 
 
-def _check_formulas(path: Path, computed: dict[str, list[Any]]) -> None:
+def _check_formulas(path: Path, written: dict[str, list[Any]], computed: dict[str, list[Any]]) -> None:
     """A formula that no spreadsheet has computed yet would pass for an empty cell."""
-    for name, rows in _sheets(path, computed=False).items():
+    for name, rows in written.items():
         for row, results in zip(rows, computed[name], strict=True):
             for cell, result in zip(row, results, strict=True):
                 if cell.data_type == "f" and result.value is None and result.data_type == "n":
