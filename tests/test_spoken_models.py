@@ -19,6 +19,7 @@ from phonvis.data.speech.layers import frames_by_layer
 from phonvis.data.speech.network import Network
 from phonvis.data.timing import Timing
 from phonvis.errors import UserError
+from phonvis.lexicon.draft_reading import read_draft
 from phonvis.models.spots import alignment_of
 from phonvis.nn.averaging_encoder import AveragingEncoder
 from phonvis.probes.windows import Windows
@@ -49,6 +50,18 @@ def grounded(tmp_path_factory):
 @pytest.fixture(scope="module")
 def data(spotter):
     return reopen(spotter, {}, None).data
+
+
+def test_a_spotter_s_run_is_a_draft_of_words_that_can_be_played(spotter):
+    draft = read_draft(spotter)
+    assert [s.translation for s in draft.sentences] == [row["translation"] for row in spoken_rows()]
+    assert draft.entries
+    for entry in draft.entries:
+        assert not entry.headword and len(entry.occurrences) == int(entry.row["count"])
+        number, word = entry.occurrences[0]
+        sentence = draft.sentences[number]
+        assert sentence.id == entry.row["example_id"] and sentence.audio.is_file()
+        assert sentence.start <= sentence.tokens[word].start < sentence.end
 
 
 def span(utterance):

@@ -1,6 +1,7 @@
 """A run's sentences with their words, from its tables."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -79,7 +80,8 @@ def _listed_words(path: Path, sentences: list[dict[str, str]]) -> Iterator[tuple
         confidence = number_in(row, "confidence") or 0.0
         token = Token(cells["word"], gloss, confidence, number_in(row, "start"), number_in(row, "end"))
         first, last = (int(number_in(row, column) or 0) for column in ("from", "to"))
-        words.append((number, first, token.start or 0, token, " ".join(phones[number][first:last])))
+        form = sys.intern(" ".join(phones[number][first:last]))
+        words.append((number, first, token.start or 0, token, form))
     words.sort(key=lambda word: word[:3])
     return ((number, token, form) for number, _, _, token, form in words)
 
