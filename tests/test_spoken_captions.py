@@ -43,6 +43,7 @@ def test_flickr8k_audio_pairs_each_recording_with_its_caption_by_number(flickr, 
         ("a_0.wav a.jpg #0\na_1.wav a.jpg\n", "line 2: this is not like"),
         ("a_0.wav a.jpg #0\na_1.wav a.jpg #0\n", "line 2: a.jpg#0 is also at"),
         ("z_0.wav z.jpg #0\n", "no recording for this corpus's images"),
+        ("\n", r"wav2capt\.txt is empty"),
     ],
 )
 def test_a_bad_listing_is_named(flickr, listing, message):
@@ -68,7 +69,7 @@ def spoken_coco(tmp_path):
                     {
                         "text": f"PICTURE {n}",
                         "speaker": s,
-                        "uttid": f"{s}-{n}",
+                        "uttid": f" {s}-{n} ",
                         "wav": f"wavs/{part}/0/{s}{n}.wav",
                     }
                     for s in "xy"

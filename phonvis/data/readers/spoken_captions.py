@@ -22,14 +22,14 @@ COCO_FILES = ("SpokenCOCO_train.json", "SpokenCOCO_val.json")
 COCO_PREFIX = re.compile(r"^(.*/)?(COCO_[a-z]+2014_)?")
 
 
-class SpokenCaption(BaseModel):
+class SpokenCaption(BaseModel, str_strip_whitespace=True):
     text: str
     speaker: str
     uttid: str
     wav: str  # From the folder of the JSON file.
 
 
-class Picture(BaseModel):
+class Picture(BaseModel, str_strip_whitespace=True):
     image: str
     captions: list[SpokenCaption]
 
@@ -76,7 +76,10 @@ def _flickr8k_audio(captions: list[Utterance], download: Download) -> list[Utter
 
 
 def _records(path: Path, pattern: str, example: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    text = read_text(path)
+    if not text.strip():
+        raise UserError(f"{path} is empty. Download it again.")
+    for number, line in enumerate(text.split("\n"), 1):
         origin = f"{path}, line {number}"
         if found := re.fullmatch(pattern, line.strip()):
             yield origin, found.groups()
