@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pytest
 from corpora import compose
+from scipy import sparse
 
 from phonvis.em.segmental.decoding import decode
 from phonvis.em.segmental.grammar import EDGE, HEAD, MODIFIER, N_CLASSES, OPENER, phrase_transitions
 from phonvis.em.segmental.lattice import Posterior, forward_backward
+from phonvis.em.segmental.parts import Parts
 from phonvis.em.segmental.phrases import PhraseModel
 from phonvis.em.segmental.settings import Settings
 
@@ -175,3 +177,14 @@ def test_scores_named_concepts_highest(toy, fitted):
     scores = fitted.score(toy.phones, [np.array([concept]) for concept in toy.nouns])
     for row, concepts in zip(scores, toy.concepts, strict=True):
         assert set(np.argsort(-row)[: len(concepts)] + 1) == set(concepts)
+
+
+def test_the_parts_of_a_new_word_name_its_concept():
+    def spelled(word):
+        return np.array([ord(letter) for letter in word], np.int32).tobytes()
+
+    heads = sparse.csr_array([[0, 3.0, 0], [0, 0, 1.0]])
+    parts = Parts([spelled("mbwa"), spelled("paka")], np.array([4.0, 2.0]), heads)
+    (ratios,) = parts.ratios([[spelled("mbwe"), spelled("zu")]], np.array([1, 2, 7]))
+    chance, prior = 3**2 / (3 + 1) / (4 + 2), (3 + 0.5) / 4
+    assert ratios == pytest.approx([chance / prior / (1 + 2), 0, 0])

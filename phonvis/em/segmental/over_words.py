@@ -1,13 +1,15 @@
 """The phrase model on words that are found beforehand. To it, each word is a single symbol."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from phonvis.data.alignment import Alignment
-from phonvis.em.segmental.phrases import PhraseModel
+from phonvis.em.segmental.parts import Parts
+from phonvis.em.segmental.phrases import PhraseModel, score_sets
 from phonvis.em.segmental.settings import Settings
 from phonvis.em.words import segmenter
 from phonvis.em.words.segmenter import Segmenter, Utterances, Words
@@ -23,6 +25,7 @@ class PhrasesOverWords:
         self._of_words = of_words
         self._of_phrases = of_phrases._replace(longest=1, length_penalty=0.0, full_head_length=1)
         self._fitted: list[np.ndarray]
+        self._parts: Parts | None  # Counted when they are first needed.
         self._start(None, b"")
 
     @property
@@ -42,6 +45,7 @@ class PhrasesOverWords:
 
     def step(self, phones: Utterances, given: Given, concepts: Sequence[np.ndarray]) -> float:
         """`PhraseModel.step`, on the rows that `fit_words` had."""
+        self._parts = None
         if not self._fitted:
             self._fitted = list(map(self._encode, phones, self._words(phones, given)))
         return self._phrases.step(self._fitted, concepts, sum(map(len, phones)) / sum(map(len, self._fitted)))
@@ -52,8 +56,16 @@ class PhrasesOverWords:
         return list(map(_by_phone, by_word, words))
 
     def score(self, phones: Utterances, concept_sets: Sequence[np.ndarray]) -> np.ndarray:
+        """What the whole words say of each concept is added to what their parts say."""
         words = self._words(phones, [None] * len(phones))
-        return self._phrases.score(list(map(self._encode, phones, words)), concept_sets)
+        symbols = list(map(self._encode, phones, words))
+        spelled = [list(_spellings(*row)) for row in zip(phones, words, strict=True)]
+        parts = self._parts = self._parts or Parts(
+            list(self._ids), self._counts, self._phrases.heads(len(self._ids) + 1)[:-1]
+        )
+        return score_sets(
+            concept_sets, lambda ids: self._phrases.ratios(symbols, ids) + parts.ratios(spelled, ids)
+        )
 
     def state(self) -> dict[str, np.ndarray]:
         of_words = self._segmenter.state if self._segmenter else {}
@@ -74,11 +86,13 @@ class PhrasesOverWords:
         self._segmenter, self._digest = fitted, digest
         self._phrases = PhraseModel(self._of_phrases)
         self._fitted = []
-        self._ids: dict[bytes, int] = {}
+        self._parts = None
+        counts: Counter[bytes] = Counter()
         if fitted:
             for phones, words in zip(fitted.fitted, fitted.words(fitted.fitted), strict=True):
-                for spelling in _spellings(phones, words):
-                    self._ids.setdefault(spelling, len(self._ids))
+                counts.update(_spellings(phones, words))
+        self._ids = {spelling: index for index, spelling in enumerate(counts)}
+        self._counts = np.array(list(counts.values()), float)
 
     def _words(self, phones: Utterances, given: Given) -> list[Words]:
         """Before fitting, an utterance is one word."""

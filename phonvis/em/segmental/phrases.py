@@ -1,6 +1,6 @@
 """Fitting in three stages of leave-one-out EM, aligning, and scoring for retrieval."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,7 @@ HEADS_FROM = 4
 PHRASES_FROM = 7
 # Less likely words are not counted. Higher values lose the long words in the first step.
 MIN_PROBABILITY = 0.01
-# Added to each likelihood ratio in `score`, so that one unmentioned concept cannot rule out an image.
+# Added to each likelihood ratio in `score_sets`, so that one unmentioned concept cannot rule out an image.
 RATIO_FLOOR = 0.01
 
 
@@ -79,19 +79,18 @@ class PhraseModel:
         return alignments
 
     def score(self, phones: Sequence[np.ndarray], concept_sets: Sequence[np.ndarray]) -> np.ndarray:
-        """How well each set fits each utterance, shape (utterances, sets). Higher is better.
+        return score_sets(concept_sets, lambda concepts: self.ratios(phones, concepts))
 
-        A set's score is the sum over its concepts of log(RATIO_FLOOR + ratio), where the ratio estimates
-        P(utterance | it names c) / P(utterance). Above 0 is evidence for a concept. An empty set scores 0.
-        """
-        members = np.concatenate([np.zeros(0, np.int64), *map(_ids, concept_sets)])
-        concepts, columns = np.unique(members, return_inverse=True)
-        offsets = np.cumsum([0, *map(len, concept_sets)])
-        sets = sparse.csr_array((np.ones(len(members)), columns, offsets), (len(concept_sets), len(concepts)))
-        scores = np.empty((len(phones), len(concept_sets)))
-        for row, utterance in zip(scores, phones, strict=True):
-            row[:] = sets @ np.log(RATIO_FLOOR + self._ratios(self._orient(utterance), concepts))
-        return scores
+    def ratios(self, phones: Sequence[np.ndarray], concepts: np.ndarray) -> np.ndarray:
+        """utterances × concepts: estimates of P(utterance | it names c) / P(utterance)."""
+        found = [self._ratios(self._orient(utterance), concepts) for utterance in phones]
+        return np.reshape(found, (len(phones), len(concepts)))
+
+    def heads(self, n_symbols: int) -> sparse.csr_array:
+        """symbols × concept ids: how often each heads each. It is for a model whose words are one symbol."""
+        heads = self._tokens.select(self._tokens.concept > 0)
+        cells = self._corpus.phones[heads.positions(self._corpus)], heads.concept
+        return sparse.csr_array((heads.weight, cells), (n_symbols, heads.concept.max(initial=0) + 1), float)
 
     def state(self) -> dict[str, np.ndarray]:
         """All that fitting has changed. It includes the fitted phones, which spell the tokens."""
@@ -157,6 +156,19 @@ class PhraseModel:
         is_head = posterior.heads[:, :, 0]
         weights = np.where(is_head > MIN_PROBABILITY, is_head, 0) / (spans.by_concept[:, :, 0] + TINY)
         return self._lexicon.sum_by_concept(phones, spans, weights, concepts) / (1 + is_head.sum())
+
+
+def score_sets(concept_sets: Sequence[np.ndarray], ratios: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """How well each set fits each utterance, shape (utterances, sets). Higher is better.
+
+    A set's score is the sum over its concepts of log(RATIO_FLOOR + ratio). Above 0 is evidence for a concept.
+    An empty set scores 0. `ratios` takes concepts, and gives utterances × concepts.
+    """
+    members = np.concatenate([np.zeros(0, np.int64), *concept_sets], dtype=np.int64, casting="unsafe")
+    concepts, columns = np.unique(members, return_inverse=True)
+    offsets = np.cumsum([0, *map(len, concept_sets)])
+    sets = sparse.csr_array((np.ones(len(members)), columns, offsets), (len(concept_sets), len(concepts)))
+    return np.ascontiguousarray((sets @ np.log(RATIO_FLOOR + ratios(concepts)).T).T)
 
 
 def _ids(concepts: np.ndarray) -> np.ndarray:

@@ -162,7 +162,7 @@ def _sample_first(
 ) -> tuple[np.ndarray, int]:
     """An order of the rows, and how many of the first make `size` phones: given rows, then transcripts."""
     shuffled = np.random.default_rng(0).permutation(len(rows))
-    order = shuffled[np.lexsort((recognized[shuffled], [given[i] is None for i in shuffled]))]
+    order = shuffled[np.lexsort((recognized[shuffled], np.array([given[i] is None for i in shuffled])))]
     n_sampled = max(int(np.searchsorted(np.cumsum([len(rows[i]) for i in order]), size, "right")), 1)
     return np.append(np.sort(order[:n_sampled]), order[n_sampled:]), n_sampled
 
