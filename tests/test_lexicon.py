@@ -288,4 +288,7 @@ def test_a_lexicon_of_format_1_is_shown_and_teaches_only_what_is_confirmed(cli, 
     write_table(rows, shutil.copytree(run, Path("old")) / "lexicon.tsv")
     assert glosses_of(taught("old/lexicon.tsv")) == {"mbwa": ["dog"]}
     cli("report", "old")
-    assert '["dog", "m b w a"' in Path("old/report.html").read_text()
+    assert '"m b w a"' in Path("old/report.html").read_text()
+    assert ("m b w a", "dog") in {
+        (e["headword"], e["gloss"]) for e in read_table("old/report/segmental_lexicon.csv")
+    }

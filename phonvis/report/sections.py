@@ -62,13 +62,13 @@ def shown_run(group: Group) -> RunFolder:
 
 def setting_section(group: Group, detailed: bool, exports: Exports) -> dict[str, Any]:
     def show(exhibits: Iterable[Exhibit]) -> list[dict[str, Any]]:
-        return [exports.show(exhibit, group.label) for exhibit in exhibits]
+        return [exports.show(exhibit, group.label) for exhibit in exhibits if exhibit.table.rows]
 
     run = shown_run(group)
     config, results = run.read_config(), run.read_results()
     runs = [run, *(other for other in group.runs if other != run)]
     probed = pooled([(one.read_results(), one.read_probes()) for one in runs])
-    section = {
+    section: dict[str, Any] = {
         "label": group.label,
         "detailed": detailed,
         "seed": config["seed"] if len(group.runs) > 1 else None,

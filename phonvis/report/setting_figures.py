@@ -48,7 +48,7 @@ def _curve_table(key: str, curves: Sequence[Curve], across: str) -> Table:
         seed = run.read_config()["seed"]
         name = Cell(f"{group.label}, seed {seed}", {"setting": group.label, "seed": seed})
         rows += [[name if seeds else group.label, str(row[across]), float(row[key])] for row in history]
-    return tabulate(CURVES[key], ["setting", across, CURVES[key].lower()], rows)  # type: ignore[arg-type]
+    return tabulate(CURVES[key], ["setting", across, CURVES[key].lower()], rows)
 
 
 def _curve_figure(key: str, curves: Sequence[Curve], across: str) -> Figure:
