@@ -61,7 +61,8 @@ class ElanFile:
         media = "".join(f'<MEDIA_DESCRIPTOR MIME_TYPE="audio/x-wav" {_xml(one)}/>' for one in self.media)
         return write(
             path,
-            '<?xml version="1.0" encoding="UTF-8"?>\n<ANNOTATION_DOCUMENT AUTHOR="" FORMAT="3.0" VERSION="3.0" '
+            '<?xml version="1.0" encoding="UTF-8"?>\n'
+            '<ANNOTATION_DOCUMENT AUTHOR="" FORMAT="3.0" VERSION="3.0" '
             'DATE="2020-01-01T00:00:00Z" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" '
             'xsi:noNamespaceSchemaLocation="http://www.mpi.nl/tools/elan/EAFv3.0.xsd">\n'
             f'<HEADER TIME_UNITS="milliseconds">{media}<PROPERTY NAME="URN">urn:1</PROPERTY></HEADER>\n'

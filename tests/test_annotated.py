@@ -181,9 +181,16 @@ def test_a_textgrid_copy_keeps_every_label_and_adds_tiers_for_each_speaker(short
     assert intervals(annotate("out/annotated", "second")[0]) == found
 
 
-def test_a_textgrids_words_with_no_times_share_their_sentences_interval():
-    textgrid("c/a.TextGrid", {"text": [(1, 3, "mbwa anakula")]})
-    assert intervals(annotate()[0])[f"{OURS}glosses"] == [(1, 3, "MBWA ANAKULA")]
+def test_times_that_no_model_gave_are_the_users_own_or_else_marked_as_estimated():
+    one_sentence("c/a.eaf", end=1600), recording("c/a.wav")
+    words = [(1, 2.5, "Mbwa"), (2.5, 3, "anakula")]
+    textgrid("c/b.TextGrid", {"text": [(1, 3, "mbwa anakula."), (4, 5, "ni paka huyo")], "words": words})
+    draft = Draft("", [], [sentence(u.id, u.source.text, None, None) for u in read().utterances])
+    eaf, grid = write_annotated(draft, [Path("c")], Tiers(), Path("out"))
+    assert values(checked(eaf), "words-estimated") == [(500, 900, "mbwa"), (900, 1600, "anakula")]
+    found = intervals(grid)
+    assert found[f"{OURS}glosses"] == [(1, 2.5, "MBWA"), (2.5, 3, "ANAKULA.")]
+    assert found[f"{OURS}words-estimated"] == [(4, 4.2, "ni"), (4.2, 4.6, "paka"), (4.6, 5, "huyo")]
 
 
 def test_a_textgrid_of_phones_or_of_nothing_gets_what_is_found_in_its_recording():

@@ -59,7 +59,9 @@ def test_the_tiers_are_said_in_one_line_and_one_name_serves_every_speaker():
     ]
     assert rows(read(path, text="word")) == rows(read(path))
     assert rows(read(path, text="tx@Bo", translation="none")) == [("paka analala", None)]
-    with pytest.raises(UserError, match=r"(?s)No file has a tier 'xt'.*data.tiers.text=tx .*anakula|analala"):
+    with pytest.raises(
+        UserError, match=r"(?s)No file has a tier 'xt'.*data.tiers.text=tx .*(anakula|analala)"
+    ):
         read(path, text="xt")
     with pytest.raises(UserError, match="both name 'tx@"):
         read(path, text="tx", translation="tx")
@@ -208,6 +210,17 @@ def test_a_textgrid_may_have_tiers_for_each_speaker(text, translation):
     ]
 
 
+def test_a_speaker_who_is_left_out_lends_no_translation_to_one_who_talks_at_that_time():
+    tiers = {
+        "F": [(0, 2, "mbwa anakula"), (5, 9, "mtoto analia")],
+        "M": [(0, 2, "ndiyo sana"), (2, 5, "paka yupo")],
+    }
+    path = textgrid("a.TextGrid", {**tiers, "F translation": [(0, 2, "dog eats")]})
+    assert rows(read(path))[:2] == [("mbwa anakula", "dog eats"), ("ndiyo sana", "")]
+    assert rows(read(path, text="M")) == [("ndiyo sana", None), ("paka yupo", None)]
+    assert rows(read(conversation(), text="tx@Bo")) == [("paka analala", "the cat sleeps")]
+
+
 def test_words_are_joined_by_their_translation_or_else_up_to_a_pause():
     words = [
         (0, 1, "mbwa"),
@@ -249,7 +262,8 @@ def test_a_flex_phrase_has_its_own_text_or_else_that_of_its_words():
     morphs = "".join(f"<morph>{item('txt', 'swh', form)}</morph>" for form in ("ana-", "lala"))
     glosses = item("gls", "en", "Eat, dog!") + item("lit", "en", "dog eat") + item("gls", "fr", "Mange !")
     timed = '<phrase begin-time-offset="1500" end-time-offset="2500" media-file="m2" speaker="Ann">'
-    media = '<media-files><media guid="m1" location="x.wav"/><media guid="m2" location="C:\\A\\b c.wav"/></media-files>'
+    media = '<media-files><media guid="m1" location="x.wav"/>'
+    media += '<media guid="m2" location="C:\\A\\b c.wav"/></media-files>'
     flextext(
         "c/a.flextext",
         (f"<phrase><words>{words}</words>{glosses}</phrase>", ""),
@@ -314,7 +328,8 @@ def test_toolbox_with_no_record_marker_has_a_sentence_for_each_line_of_text(gap,
 
 
 def test_toolbox_takes_times_from_elans_markers_or_from_a_sound_field():
-    first = "\\ref 1\n\\ELANBegin 00:00:01.250\n\\ELANEnd 2.5\n\\ELANParticipant Ann\n\\tx a b\n\\ft A\n\\tx c\n\\ft C\n"
+    first = "\\ref 1\n\\ELANBegin 00:00:01.250\n\\ELANEnd 2.5\n\\ELANParticipant Ann\n"
+    first += "\\tx a b\n\\ft A\n\\tx c\n\\ft C\n"
     rest = "\\ref 2\n\\sound other one.wav 3 4\n\\tx d e\n\\ref 3\n\\sound word.wav\n\\tx f\n"
     write("c/a.txt", f"{first}{rest}\n\\ELANMediaURL file:///D:/x/main.wav\n\\ELANMediaOrigin 1000\n")
     main, other, word = recording("c/main.wav"), recording("c/other one.wav"), recording("c/word.wav", 1)

@@ -102,8 +102,8 @@ class _TierReader:
     def _chains(self, annotations: list[Element]) -> list[list[Element]]:
         """In order of time, the runs of annotations that meet in unaligned slots. Most are runs of one."""
         for annotation in annotations:
-            if missing := set(_slots(annotation)) - self.times.keys():
-                raise self._broken(annotation, f"the time slot '{missing.pop()}'")
+            if missing := [slot for slot in _slots(annotation) if slot not in self.times]:
+                raise self._broken(annotation, f"the time slot '{missing[0]}'")
         joints = self.unaligned & {_slots(annotation)[1] for annotation in annotations}
         following: dict[str, Element] = {}
         chains = []

@@ -121,6 +121,8 @@ def _is_output(folder: Path) -> bool:
 
 def _format_if_given(path: Path) -> str:
     """The reader of tables says what any other file is, and what to do with it."""
+    if path.is_file() and not path.stat().st_size:
+        raise UserError(f"{path} is empty.")
     if kind := _by_suffix(path) or (path.suffix.lower() not in TABLES and _by_content(path)):
         if kind == "dictionary":
             raise UserError(f"{path} is a Toolbox dictionary, with \\lx entries. Give the texts.")

@@ -76,8 +76,9 @@ def words_of(name: str) -> tuple[str, ...]:
 def kind_of(role: str) -> Kind:
     flex = FLEX_LANGUAGE.fullmatch(role)
     words = words_of(flex[1] if flex else role)  # A language's code may be any word, such as "pos".
+    is_initials = role.isupper() and len(role) <= 2 and role != "ID"  # As F and M are, for two speakers.
     for kind, pattern in WHOLE_NAMES.items():
-        if re.fullmatch(pattern, " ".join(words)):
+        if not is_initials and re.fullmatch(pattern, " ".join(words)):
             return kind
     for kind, pattern in WORDS_OF_KIND:
         if any(re.fullmatch(pattern, word) for word in words):

@@ -36,7 +36,7 @@ class _Track:
     """The lines of one tier of text, in order. They may still be single words."""
 
     lines: list[Line]
-    speaker: str
+    owner: str
     of_words: bool
     translated: dict[Line, Segment] = field(default_factory=dict)  # Lines that share one translation.
 
@@ -91,8 +91,12 @@ def _tracks(tiers: Sequence[Tier], translated: set[Segment]) -> list[_Track]:
                 own.append(lines[segment])
             if segment in lines and not lines[segment].text:
                 lines[segment].text = value if of_words else content(value)
-        tracks.append(_Track(own, speaker, of_words))
+        tracks.append(_Track(own, _owner(tier), of_words))
     return tracks
+
+
+def _owner(tier: Tier) -> str:
+    return tier.speaker or unexplained(tier.name)
 
 
 def _takes_turns(tier: Tier, tiers: Sequence[Tier]) -> bool:
@@ -114,18 +118,22 @@ def _add_translations(choice: Choice, tracks: Sequence[_Track]) -> list[Line]:
     """Give each to the line that it depends on, or else that is said at its time. Returns the rest."""
     by_segment = {line.segment: line for track in tracks for line in track.lines}
     givers: dict[Line, Tier] = {}
+    others = [tier for tier in choice.document.tiers if tier not in choice.translation and _owner(tier)]
+    speakers = set(map(_owner, others))
+    kinds = {kind_of(tier.role) for tier in choice.text}
+    left_out = {_owner(t) for t in others if t not in choice.text and t.filled and kind_of(t.role) in kinds}
     alone = []
     for tier in choice.translation:
-        speaker = tier.speaker or unexplained(tier.name)
-        own = [track for track in tracks if track.speaker == speaker]
-        possible = own or [
-            track for track in tracks if not (tier.speaker and track.speaker and len(tracks) > 1)
-        ]
+        possible = [track for track in tracks if track.owner == _owner(tier)]
+        if not possible and _owner(tier) in left_out:
+            continue
+        if not possible and _owner(tier) not in speakers:  # It is everyone's, or is named for its translator.
+            possible = list(tracks)
         for segment, value in tier.filled:
             if not content(value):
                 continue
             line = next((by_segment[above] for above in segment.lineage() if above in by_segment), None)
-            if line is None and (line := _said_then(segment, possible or tracks)) is None:
+            if line is None and (line := _said_then(segment, possible)) is None:
                 line = by_segment[segment] = Line(segment, segment.speaker or tier.speaker)
                 alone.append(line)
             if givers.setdefault(line, tier) is tier:

@@ -46,7 +46,7 @@ class Sound:
                 "Put each beside its file, with the same name. "
                 "One that ends before the annotations is not taken."
             )
-        notes += [f"{path} {fault}, and is not used." for path, fault in self.finder.faults.items()]
+        notes += [f"{path.name} {fault}, and is not used." for path, fault in self.finder.faults.items()]
         for cause, places in self._unheard.items():
             notes.append(
                 f"The sound of {len(places):,} segments is not used, as they {cause}: {some(places, 3)}."

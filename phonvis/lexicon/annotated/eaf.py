@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from phonvis.data.field.document import MACHINE_PREFIX
 from phonvis.data.field.elan import ALIGNED, REFERRING
-from phonvis.lexicon.annotated.placing import Span, tier_name
+from phonvis.lexicon.annotated.placing import tier_name
+from phonvis.lexicon.annotated.word_times import Span
 
 ANNOTATOR = "phonvis (machine-made)"
 INCLUSION, SUBDIVISION, ASSOCIATION = "Included_In", "Symbolic_Subdivision", "Symbolic_Association"

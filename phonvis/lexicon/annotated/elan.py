@@ -11,7 +11,7 @@ from phonvis.data.field.collection import Text
 from phonvis.data.field.files import MEDIA_TYPES
 from phonvis.data.field.recordings import Finder
 from phonvis.lexicon.annotated.eaf import ASSOCIATION, INCLUSION, SUBDIVISION, Eaf
-from phonvis.lexicon.annotated.placing import Placed, confidence, lanes
+from phonvis.lexicon.annotated.placing import UNTIMED, Placed, by_timing, confidence, lanes
 from phonvis.lexicon.draft import Token
 
 Anchored = tuple[Placed, str]  # A sentence, and the id of its annotation.
@@ -47,25 +47,23 @@ def annotated_eaf(text: Text, placed: Sequence[Placed], folder: Path, finder: Fi
 
 
 def _add_words(eaf: Eaf, sentences: Sequence[Anchored], parent: str, speaker: str) -> None:
-    """A tier's annotations all have times or all have none, so a speaker may need one tier of each kind."""
-    timed = [(one, anchor) for one, anchor in sentences if one.word_spans]
-    untimed = [(one, anchor) for one, anchor in sentences if not one.word_spans and one.sentence.tokens]
-    if timed:
-        tier = eaf.add_tier("words", speaker, INCLUSION, eaf.nearest_aligned(parent))
-        words = [
-            (token, eaf.add_aligned(tier, token.form, span))
-            for one, _ in timed
-            for token, span in zip(one.sentence.tokens, one.word_spans or (), strict=True)
-        ]
-        _add_glosses(eaf, words, tier, speaker, "")
-    if untimed:
-        ending = "-untimed" if timed else ""
-        tier, words = eaf.add_tier(f"words{ending}", speaker, SUBDIVISION, parent), []
-        for one, anchor in untimed:
-            previous = None
-            for token in one.sentence.tokens:
-                previous = eaf.add_referring(tier, token.form, anchor, previous)
-                words.append((token, previous))
+    anchors = dict(sentences)
+    groups = by_timing(anchors)
+    for ending, group in groups.items():
+        words: list[tuple[Token, str]] = []
+        if ending == UNTIMED:
+            ending = ending if len(groups) > 1 else ""
+            tier = eaf.add_tier(f"words{ending}", speaker, SUBDIVISION, parent)
+            for one in group:
+                previous = None
+                for token in one.sentence.tokens:
+                    previous = eaf.add_referring(tier, token.form, anchors[one], previous)
+                    words.append((token, previous))
+        else:
+            tier = eaf.add_tier(f"words{ending}", speaker, INCLUSION, eaf.nearest_aligned(parent))
+            for one in group:
+                for token, span in zip(one.sentence.tokens, one.word_spans or (), strict=True):
+                    words.append((token, eaf.add_aligned(tier, token.form, span)))
         _add_glosses(eaf, words, tier, speaker, ending)
 
 

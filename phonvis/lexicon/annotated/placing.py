@@ -1,25 +1,27 @@
 """Where a draft's sentences and words lie in a file, in whole milliseconds by that file's own clock."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from phonvis.data.field.collection import Collection, Text
 from phonvis.data.field.document import MACHINE_PREFIX, Segment
 from phonvis.data.field.sentences import Line
+from phonvis.lexicon.annotated.word_times import OwnWords, Span, estimated, inner_span, measured
 from phonvis.lexicon.draft import Draft, Sentence, Token
 
-Span = tuple[int, int]
+UNTIMED = "-untimed"
 
 
-@dataclass
+@dataclass(eq=False)
 class Placed:
     sentence: Sentence
     segment: Segment | None  # The file's own, if it has one for just this sentence.
     speaker: str
     span: Span | None
     word_spans: list[Span] | None  # In order and apart, within `span`. None if the words have no times.
+    is_heard: bool  # Whether it has a recording.
+    is_estimated: bool = False  # Whether nobody has measured `word_spans`.
 
 
 class Placer:
@@ -43,6 +45,14 @@ class Placer:
             placed = [one for line in others for one in self._place(line, found.offset, None)]
         else:
             placed = []
+        own_words = OwnWords(text.document)
+        for one in placed:
+            tokens = one.sentence.tokens
+            # A TextGrid has no place for a word without times.
+            if one.span and (one.is_heard or text.document.format == "textgrid"):
+                one.word_spans = own_words.spans(tokens, one.span) or one.word_spans
+                if not one.word_spans:
+                    one.word_spans, one.is_estimated = estimated(tokens, one.span), True
         return sorted(placed, key=lambda one: one.span or (0, 0))
 
     def _place(self, line: Line, offset: float, segment: Segment | None) -> Iterator[Placed]:
@@ -55,37 +65,19 @@ class Placer:
             else:
                 start = end = 0.0
             span = inner_span(max(0.0, start), end)
-            word_spans = _word_spans(sentence.tokens, span, offset) if span and line.audio else None
+            word_spans = measured(sentence.tokens, span, offset) if span and line.audio else None
             own = segment if segment and not segment.joined else None
             if own or span:
-                yield Placed(sentence, own, line.speaker, span, word_spans)
+                yield Placed(sentence, own, line.speaker, span, word_spans, bool(line.audio))
 
 
-def inner_span(start: float, end: float) -> Span | None:
-    """The milliseconds that lie within these seconds."""
-    first, last = math.ceil(round(start * 1000, 6)), math.floor(round(end * 1000, 6))
-    return (first, last) if first < last else None
-
-
-def _word_spans(tokens: Sequence[Token], within: Span, offset: float) -> list[Span] | None:
-    """Where two words overlap, they meet half way. Each keeps at least a millisecond."""
-    first, last = within
-    spans = [
-        (round((token.start - offset) * 1000), round((token.end - offset) * 1000))
-        for token in tokens
-        if token.start is not None and token.end is not None
-    ]
-    if not 0 < len(spans) == len(tokens) <= last - first or spans[-1][1] <= first or spans[0][0] >= last:
-        return None
-    fitted = []
-    for index, (start, end) in enumerate(spans):
-        later = len(spans) - index - 1
-        if later and (following := spans[index + 1][0]) < end:
-            end = (following + min(end, spans[index + 1][1])) // 2
-        start = min(max(start, first), last - later - 1)
-        first = min(max(end, start + 1), last - later)
-        fitted.append((start, first))
-    return fitted
+def by_timing(placed: Iterable[Placed]) -> dict[str, list[Placed]]:
+    """By how their words are timed, as the ending that their tiers' names get. No tier mixes two ways."""
+    groups: dict[str, list[Placed]] = {"": [], "-estimated": [], UNTIMED: []}
+    for one in placed:
+        if one.sentence.tokens:
+            groups[UNTIMED if not one.word_spans else "-estimated" if one.is_estimated else ""].append(one)
+    return {ending: group for ending, group in groups.items() if group}
 
 
 def lanes(placed: Iterable[Placed]) -> list[list[Placed]]:

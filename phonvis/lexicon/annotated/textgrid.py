@@ -6,7 +6,7 @@ from typing import Any
 from phonvis.data.field import textgrid
 from phonvis.data.field.collection import Text
 from phonvis.data.field.document import MACHINE_PREFIX
-from phonvis.lexicon.annotated.placing import Placed, confidence, lanes, tier_name
+from phonvis.lexicon.annotated.placing import Placed, by_timing, confidence, lanes, tier_name
 from phonvis.lexicon.draft import Token
 
 Interval = tuple[float, float, str]
@@ -15,7 +15,6 @@ LABELS: dict[str, Callable[[Token], str]] = {
     "glosses": lambda token: token.gloss or "",
     "confidence": confidence,
 }
-NO_LABEL = "_"
 
 
 def annotated_textgrid(text: Text, placed: Sequence[Placed]) -> str:
@@ -27,10 +26,13 @@ def annotated_textgrid(text: Text, placed: Sequence[Placed]) -> str:
     content["tiers"] = [tier for tier in content["tiers"] if not tier["name"].startswith(MACHINE_PREFIX)]
     taken: set[str] = set()
     for lane in lanes(placed):
-        heard = [(*_seconds(one), one.sentence.text) for one in lane if one.sentence.recognized]
-        tiers = {"recognized": heard} | {what: list(_words(lane, label)) for what, label in LABELS.items()}
+        tiers = {
+            "recognized": [(*_seconds(one), one.sentence.text) for one in lane if one.sentence.recognized]
+        }
+        for ending, group in by_timing(lane).items():
+            tiers |= {f"{what}{ending}": list(_words(group, label)) for what, label in LABELS.items()}
         for what, intervals in tiers.items():
-            if any(label for _, _, label in intervals):
+            if any(label for _, _, label in intervals) or (intervals and what.startswith("glosses")):
                 name = tier_name(what, lane[0].speaker, taken)
                 content["tiers"].append(_tier(name, intervals, content["xmin"], content["xmax"]))
     # Without includeBlankSpaces, praatio leaves the user's own intervals as they are.
@@ -45,14 +47,9 @@ def _seconds(one: Placed) -> tuple[float, float]:
 
 
 def _words(lane: Sequence[Placed], label: Callable[[Token], str]) -> Iterator[Interval]:
-    """Words with no times share their sentence's interval, so that none seems to have been measured."""
     for one in lane:
-        labels = list(map(label, one.sentence.tokens))
-        if one.word_spans:
-            for (start, end), text in zip(one.word_spans, labels, strict=True):
-                yield start / 1000, end / 1000, text
-        elif any(labels):
-            yield *_seconds(one), " ".join(text.replace(" ", ".") or NO_LABEL for text in labels)
+        for (start, end), token in zip(one.word_spans or (), one.sentence.tokens, strict=False):
+            yield start / 1000, end / 1000, label(token)
 
 
 def _tier(name: str, intervals: Sequence[Interval], first: float, last: float) -> dict[str, Any]:
