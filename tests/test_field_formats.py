@@ -234,6 +234,13 @@ def test_words_are_joined_by_their_translation_or_else_up_to_a_pause():
     assert rows(read(path)) == [("mbwa anakula", "the dog eats"), ("paka analala", ""), ("ndiyo", "")]
 
 
+def test_short_sentences_with_no_spaces_are_not_taken_for_words():
+    sentences = textgrid("a.TextGrid", {"text": [(0, 2, "我吃饭"), (2, 4, "狗在跑")]})
+    assert rows(read(sentences), "text") == [("我吃饭",), ("狗在跑",)]
+    words = textgrid("b.TextGrid", {"text": [(0, 0.3, "mbwa"), (0.3, 0.8, "anakula")]})
+    assert rows(read(words), "text") == [("mbwa anakula",)]
+
+
 def test_phones_are_read_only_where_no_file_has_more():
     (
         textgrid("c/a_phones.TextGrid", {"phone": [(0, 1, "m"), (1, 2, "b"), (2, 3, "AA1")]}),

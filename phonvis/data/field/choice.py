@@ -144,7 +144,9 @@ def _may_translate(tier: Tier, choice: Choice) -> bool:
     if kind_of(tier.role) not in kinds or len({value for _, value in tier.filled}) < len(tier.filled) / 10:
         return False
     texts = [text for text in choice.text if text is not tier and not repeats(tier, text)]
-    if tier.is_word_by_word and not any(shared_segments(tier, text) for text in texts):
+    if tier.is_word_by_word and not any(
+        text.is_word_by_word or shared_segments(tier, text) for text in texts
+    ):
         return False
     return any(shared_segments(tier, t) >= LEAST_SHARE_TRANSLATED * len(t.filled) > 0 for t in texts) or any(
         shared_seconds(tier, text) > LEAST_SHARE_TRANSLATED * filled_seconds(text) > 0

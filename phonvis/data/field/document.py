@@ -16,6 +16,7 @@ NO_TIER = "none"
 # What people and programs write where they have nothing yet.
 PLACEHOLDER = re.compile(r"[\W_]*(?:[xX]{3,}[\W_]*)?")
 LONGEST_USUAL_WORD = 12  # Characters.
+LONGEST_USUAL_SECONDS = 0.7  # Of a word.
 SHORTEST_PAUSE_SECONDS = 0.25
 
 Names = str | int | Sequence[str | int] | None
@@ -97,6 +98,13 @@ class Tier:
     def is_word_by_word(self) -> bool:
         """Whether its values are short, have no spaces, and mostly run on from one to the next."""
         if len(self.filled) < 2 or not self.is_spaceless:
+            return False
+        # Sentences that are written with no spaces can be told from words by how long they last.
+        spans = [span for segment, _ in self.filled if segment.exact and (span := segment.span)]
+        if (
+            2 * len(spans) > len(self.filled)
+            and median(end - start for start, end in spans) > LONGEST_USUAL_SECONDS
+        ):
             return False
         following = sum(runs_on(one, other) for (one, _), (other, _) in pairwise(self.filled))
         is_short = median(len(value) for _, value in self.filled) <= LONGEST_USUAL_WORD

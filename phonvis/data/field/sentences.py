@@ -12,6 +12,7 @@ from phonvis.data.field.names import Kind, kind_of, unexplained
 
 IGNORED = "%ignore%"  # SayMore's mark on a segment that is not to be used.
 SILENCES = {"sil", "sp", "spn", "<p:>", "<eps>", "<sil>", "SIL"}  # As forced aligners label them.
+LONGEST_PHONE = 8  # Characters, with its diacritics. A tier with longer values is a transcript.
 LONGEST_RUN_SECONDS = 20  # Of words with no pause between them, that are made one sentence.
 
 
@@ -78,8 +79,8 @@ def _tracks(tiers: Sequence[Tier], translated: set[Segment]) -> list[_Track]:
         speaker = tier.speaker or (
             unexplained(tier.name) if len(tiers) > 1 and _takes_turns(tier, tiers) else ""
         )
-        of_words = tier.is_word_by_word or (kind is Kind.WORDS and tier.is_spaceless)
-        is_phones = kind is Kind.PHONES and of_words
+        of_words = tier.is_word_by_word or (kind in (Kind.WORDS, Kind.PHONES) and tier.is_spaceless)
+        is_phones = kind is Kind.PHONES and all(len(value) <= LONGEST_PHONE for _, value in tier.filled)
         of_words = of_words and translated.isdisjoint(segment for segment, _ in tier.entries)
         entries = [(s, "" if of_words and value in SILENCES else value) for s, value in tier.entries]
         if of_words and any(segment.parent for segment, _ in entries):
