@@ -27,11 +27,10 @@ def drafted(folder, known=None):
     return read_draft(Path(folder))
 
 
-def taught(*files):
+def taught(*files, **settings):
     needs = Needs(concepts=True, takes_known=True)
-    return load(
-        needs=needs, path=write_table(field_rows()), language="letters", known=[*map(str, files)]
-    ).known
+    settings |= {"path": write_table(field_rows()), "language": "letters", "known": [*map(str, files)]}
+    return load(needs=needs, **settings).known
 
 
 def glosses_in(*files):
@@ -205,6 +204,13 @@ def test_what_is_unclear_is_refused_with_its_cell(book, cells, message):
     line = 2 + [row["gloss"] for row in rows_of()].index("dog")
     with pytest.raises(UserError, match=f"line {line}.*{message}"):
         read_decisions(fill_in(dog=cells))
+
+
+def test_a_confirmed_word_is_read_with_a_new_inventory(book):
+    letters = sorted({letter for row in field_rows() for letter in row["text"].lower() if letter.isalpha()})
+    Path("letters.txt").write_text("\n".join([*letters, "mb"]), encoding="utf-8")
+    (word,) = taught(fill_in(dog={CONFIRM: "yes"}), inventory="letters.txt")
+    assert word.phones == ("mb", "w", "a")
 
 
 def test_a_word_may_mean_no(book):

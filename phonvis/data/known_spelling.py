@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 
 import regex
@@ -20,7 +21,7 @@ def written_word(utterance: Utterance, start: int, end: int) -> str:
 
 class Speller:
     def __init__(self, utterances: Sequence[Utterance], transcriber: Transcriber) -> None:
-        self.transcriber = transcriber
+        self.utterances, self.transcriber = utterances, transcriber
         self.symbols = set(chain.from_iterable(u.phones for u in utterances))
         self.concept_counts = Counter(chain.from_iterable(u.input.concepts or () for u in utterances))
         self.typed = any(u.source.phones for u in utterances)
@@ -48,6 +49,14 @@ class Speller:
         example = Utterance("gloss", Source(f"the gloss '{gloss}'", translation=gloss))
         self.transcriber.read_concepts([example])
         return min(example.input.translation or [gloss], key=self.concept_counts.__getitem__)
+
+    def is_said(self, phones: Form) -> bool:
+        """Whether some utterance has these phones in a row."""
+        return f" {' '.join(phones)} " in self._all_phones
+
+    @cached_property
+    def _all_phones(self) -> str:
+        return "\n".join(f" {' '.join(u.phones)} " for u in self.utterances)
 
     def _typed_words(self, spelling: str) -> list[Form]:
         return [word for part in spelling.split("|") if (word := tuple(self._phone.findall(part)))]

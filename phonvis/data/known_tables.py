@@ -111,7 +111,9 @@ class Teacher:
             return self.known.pass_over(origin, "have no headword, and are not used until they get one")
         if not decision.phones and AFFIX.search(headword):
             return self.known.pass_over(origin, ARE_AFFIXES)
-        words = parse(decision.phones) or self.speller.words(headword)
+        words = parse(decision.phones)
+        if headword and not (words and self.speller.is_said(tuple(words[0]))):  # As with a new inventory.
+            words = self.speller.words(headword)
         gloss = decision.gloss if is_right and len(words) == 1 else ""
         if rejected := [self.speller.concept(text) for text in decision.rejected]:
             forms = COUNTED.findall(decision.forms) + COUNTED.findall(decision.more_forms)

@@ -65,9 +65,17 @@ def decisions_in(rows: Sequence[Row]) -> list[Decision]:
 def _decision(row: Row, drafted: set[str]) -> Decision | None:
     """`drafted` has the checksum of each headword with its gloss, as the file's rows were written."""
     cells = row.cells
-    others = (cells.get(name, "") for name in ("phones", "forms", "more forms", "translations", "ruled out"))
     found = Decision(
-        cells["headword"], cells["gloss"], _mark(row), *others, cells.get("notes", ""), row.origin
+        cells["headword"],
+        cells["gloss"],
+        _mark(row),
+        cells["phones"],
+        cells.get("forms", ""),
+        cells.get("more forms", ""),
+        cells["translations"],
+        cells.get("ruled out", ""),
+        cells.get("notes", ""),
+        row.origin,
     )
     headword, gloss = cells.get(NEW_HEADWORD, ""), cells.get(NEW_GLOSS, "")
     if not (found.headword or found.gloss or headword):
