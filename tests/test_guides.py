@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pympi
 import pytest
 from corpora import SCENES, SMALL_SCENES, picture, read_table, results, toy_rows, write_features, write_table
+from glossed_corpora import field_rows
 from lightning_fabric.plugins.environments.lightning import find_free_network_port
 
 import phonvis
@@ -115,7 +117,26 @@ def test_bring_your_own_corpus(follow):
     assert len(read_table("found.tsv")) == 5
 
 
-def test_from_transcripts_to_a_lexicon(follow):
+def test_from_field_files_to_a_dictionary(follow):
+    Path("my-corpus").mkdir()
+    eaf = pympi.Elan.Eaf()
+    eaf.add_linguistic_type("free", "Symbolic_Association", timealignable=False)
+    eaf.add_tier("tx")
+    eaf.add_tier("ft", "free", parent="tx")
+    for second, row in enumerate(field_rows(40)):
+        eaf.add_annotation("tx", 1000 * second, 1000 * second + 900, row["text"])
+        eaf.add_ref_annotation("ft", "tx", 1000 * second + 1, row["translation"])
+    eaf.to_file("my-corpus/story.eaf")
+    original = Path("my-corpus/story.eaf").read_bytes()
+    follow("guides/lexicon.md")
+    top = {row["concept"]: row["phones"] for row in reversed(read_table("draft/lexicon.tsv"))}
+    assert (top["dog"], top["fish"]) == ("mb w a", "s a m a k i")
+    assert Path("my-corpus/story.eaf").read_bytes() == original
+    tiers = pympi.Elan.Eaf("draft/annotated/story.eaf").get_tier_names()
+    assert {"tx", "ft"} <= tiers and any(name.startswith("phonvis-machine-") for name in tiers)
+
+
+def test_train_an_aligner(follow):
     rows = [
         {
             "id": row["id"],
@@ -128,7 +149,7 @@ def test_from_transcripts_to_a_lexicon(follow):
     write_table(rows[:3], "new.tsv")
     pictured = [row | {"image": picture(f"{n}.png", (6 * n, 99, 0)).name} for n, row in enumerate(rows[:40])]
     write_table(pictured, "pictures.tsv", without=["translation"])
-    follow("guides/lexicon.md", lambda line: SMALL_BACKBONE * ("imagenet" in line))
+    follow("guides/aligner.md", lambda line: SMALL_BACKBONE * ("imagenet" in line))
     top = {row["concept"]: row["phones"] for row in reversed(read_table("field/lexicon.tsv"))}
     assert (top["dog"], top["house"]) == ("mb w a", "ny u mb a")
     assert len(read_table("new-aligned.tsv")) == 3 == len({row["id"] for row in read_table("new-words.tsv")})

@@ -13,8 +13,11 @@ from test_lexicon_command import glosses, lexicon  # noqa: F401
 
 import phonvis
 from phonvis.data.speech import synthesis
+from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Source, Utterance
+from phonvis.lexicon.draft import Sentence, Token
 from phonvis.tasks.lexicon import route, steps
+from phonvis.tasks.lexicon.survey import Survey
 
 TINY = ["data.speech_encoder=openai/whisper-tiny", "data.speech_layer=2"]
 SMALL = {"model.hidden": 48, "model.layers": 1, "model.lr": 0.005, "trainer.precision": "32-true"}
@@ -71,7 +74,8 @@ def test_some_transcripts_serve_for_all_the_recordings(lexicon, spoken, monkeypa
         patch.setattr(Path, "replace", stopping)
         lexicon(*TINY, rows=rows)
     begun = re.search(r"\n  id: .*", Path("draft/work/recognizer/config.yaml").read_text())[0]
-    assert "Write down the recordings" in lexicon(*TINY)
+    printed = lexicon(*TINY)
+    assert "Write down the recordings" in printed and "Do not trust" not in printed
     assert begun in Path("draft/work/recognizer/config.yaml").read_text()
 
     found = words_by_id()
@@ -116,6 +120,19 @@ def test_with_few_transcripts_the_other_recordings_are_searched_by_sound(lexicon
     for number, entry in enumerate(draft.entries):
         tokens = [draft.sentences[at].tokens[word] for at, word in entry.occurrences]
         assert {(token.entry, token.form) for token in tokens} == {(number, entry.headword)}
+
+
+@pytest.mark.parametrize(("heard", "doubted"), [("mbwa", True), ("mbwa na", False)])
+def test_a_recogniser_that_writes_far_too_little_is_not_trusted(heard, doubted):
+    def sentence(name, text, **more):
+        return Sentence(name, "story", text, tokens=[Token(form, None, 0) for form in text.split()], **more)
+
+    sentences = [
+        sentence("typed", "mbwa na paka"),
+        sentence("long#1", heard, recognized=True, start=7, end=9),
+    ]
+    found = Survey([], Transcriber(), {"typed": 2.0, "long": 600.0})
+    assert bool(route.doubts_about(sentences, found)) == doubted
 
 
 def test_too_little_speech_is_played_and_no_speech_model_is_loaded(lexicon, spoken):  # noqa: F811

@@ -13,7 +13,7 @@ from phonvis.lexicon.draft import Draft
 from phonvis.paths import absolute
 from phonvis.tasks.lexicon.corrections import kinds_of, known_files
 from phonvis.tasks.lexicon.folder import WORKBOOK, DraftFolder
-from phonvis.tasks.lexicon.route import choose_route
+from phonvis.tasks.lexicon.route import choose_route, doubts_about
 from phonvis.tasks.lexicon.settings import Settings
 from phonvis.tasks.lexicon.step import Step
 from phonvis.tasks.lexicon.steps import STARTING, Planner
@@ -68,10 +68,14 @@ def _draft(title: str, paths: list[Path], folder: DraftFolder, settings: Setting
         steps = Planner(route, found, settings, folder.work).steps(known)
         _carry_out(steps)
 
-        from phonvis.tasks.lexicon.outputs import joined, write_outputs
+        log.info("Writing the draft.")
+        from phonvis.tasks.lexicon.outputs import joined, write_outputs  # Its libraries are slow to import.
 
         runs = [step.run for step in steps if step.model != "recognizer"]
         draft = joined(title, corpus, runs, route.notes)
+        for doubt in doubts_about(draft.sentences, found):
+            log.warning(doubt)
+            draft.notes.insert(0, doubt)
         written = write_outputs(draft, runs, paths, settings.tiers, known, folder)
     _report(draft, written, folder)
     return draft

@@ -1,10 +1,12 @@
-"""Which models a corpus gives enough for. The limits rest on "With little data" in docs/results.md."""
+"""Which models a corpus gives enough for. docs/drafts.md has the figures behind the limits."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
 from phonvis.data.utterance import Utterance
+from phonvis.lexicon.draft import Sentence
 from phonvis.tasks.lexicon.survey import Survey, is_translated
 from phonvis.tasks.lexicon.wording import counted, spoken_length
 
@@ -16,6 +18,8 @@ FEWEST_SECONDS_TRANSCRIBED = 2 * 60
 FAIR_SECONDS_TRANSCRIBED = 15 * 60
 FEWEST_RECORDINGS_TO_SPOT = 100
 FAIR_RECORDINGS_TO_SPOT = 1000
+# A recogniser that has only memorised its transcripts writes under this share of their letters a second.
+LEAST_PACE = 0.5
 # In a word list, at least this share of the translations is one word, and the usual row is this short.
 WORD_LIST_SHARE = 0.7
 WORD_LIST_LETTERS = 12
@@ -38,6 +42,23 @@ def choose_route(found: Survey, boundaries: str) -> Route:
         _route_cutting(route, found, boundaries)
         _route_glossing(route)
     return route
+
+
+def doubts_about(sentences: Sequence[Sentence], found: Survey) -> list[str]:
+    """A note, if what the recogniser wrote shows that it failed. No transcript is held out to tell."""
+    letters, seconds = Counter[bool](), {False: 0.0, True: 0.0}
+    for sentence in sentences:
+        # The pieces of a long recording have ids of their own.
+        length = found.seconds.get(sentence.id) or (sentence.end or 0) - (sentence.start or 0)
+        if sentence.tokens and length > 0:
+            letters[sentence.recognized] += sum(len(token.form) for token in sentence.tokens)
+            seconds[sentence.recognized] += length
+    if letters[True] * seconds[False] >= LEAST_PACE * letters[False] * seconds[True]:
+        return []
+    return [
+        "Do not trust the text that the computer wrote: it has under half as many letters a second as your "
+        "transcripts. Transcribe more, from the same speakers and the same kind of recording."
+    ]
 
 
 def _route_speech(route: Route, found: Survey) -> None:
@@ -82,7 +103,7 @@ def _route_speech(route: Route, found: Survey) -> None:
 def _route_cutting(route: Route, found: Survey, boundaries: str) -> None:
     uncut = [u for u in route.spelled if boundaries == "hidden" or u.reference.word_ends is None]
     letters = sum(len(u.phones) for u in route.spelled)
-    if not uncut or (boundaries == "all" and all(u.phones for u in uncut)):
+    if not uncut or boundaries == "all":
         return
     if not all(u.phones for u in uncut):  # What a recogniser writes has no spaces.
         route.cuts = True

@@ -20,18 +20,17 @@ RECIPES: dict[str, dict[str, Any]] = {
     "segmental": {"trainer.max_epochs": 1},
     "spotter": {},
 }
-# A recogniser's epoch is ten passes at most, which is too few steps where there are few clips.
 FEW_CLIPS = 80
-LONGER_TRAINING = {"trainer.max_epochs": 16, "model.self_training_from": 5}
+CLIP_EPOCHS = 640  # With fewer clips, their number times the epochs is this.
 NEVER_CUT = 1 - 1e-9  # As model.cut_above.
-# Seconds of one core, from docs/results.md.
+# About how many seconds of one core each thing takes.
 STARTING = 15
 FRAMES_A_SECOND_HEARD = 1 / 40
 RECOGNIZER_A_CLIP = 1
 RECOGNIZER_AT_MOST = 160
-RECOGNISING_A_SECOND_HEARD = 1 / 300
-SPOTTER_A_SECOND_HEARD = 1 / 150
-GLOSSING_A_LETTER = 1 / 20_000
+RECOGNISING_A_SECOND_HEARD = 1 / 150  # With the copying of the dictionary's sound.
+SPOTTER_A_SECOND_HEARD = 1 / 100
+GLOSSING_A_LETTER = 1 / 15_000
 CUTTING_A_LETTER = 1 / 7000
 
 
@@ -50,11 +49,10 @@ class Planner:
 
     def _recognizer(self) -> Step:
         clips, heard = len(self.found.transcribed), self.route.heard
-        longer = LONGER_TRAINING if clips < FEW_CLIPS else {}
-        learning = min(RECOGNIZER_AT_MOST, RECOGNIZER_A_CLIP * clips * (2 if longer else 1))
+        learning = min(RECOGNIZER_AT_MOST, RECOGNIZER_A_CLIP * max(clips, FEW_CLIPS))
         seconds = learning + FRAMES_A_SECOND_HEARD * self.found.seconds_of(heard)
         purpose = "Listen to the recordings, and learn from your transcripts how each letter sounds"
-        return self._step("recognizer", purpose, seconds, heard, ["text", "audio"], longer)
+        return self._step("recognizer", purpose, seconds, heard, ["text", "audio"], longer_training(clips))
 
     def _words(self, recognizer: Step | None, known: Sequence[Path]) -> Step:
         route = self.route
@@ -108,15 +106,23 @@ class Planner:
         return Step(model, self.work, purpose, seconds, utterances, rows, settings, depends_on, places)
 
 
+def longer_training(clips: int) -> dict[str, Any]:
+    """A recogniser's epoch is ten passes at most, so with few transcribed clips it needs more of them."""
+    if clips >= FEW_CLIPS:
+        return {}
+    epochs = round(CLIP_EPOCHS / clips)
+    return {"trainer.max_epochs": epochs, "model.self_training_from": epochs // 4 + 1}
+
+
 def _purpose_of_words(route: Route) -> str:
     parts = []
     if not all(u.phones for u in route.spelled):
         parts.append("write down the recordings that have no text")
-    parts.append("find the words where there are no spaces" if route.cuts else "list the words")
-    if route.heard:
-        parts.append("time them")
+    if route.cuts:
+        parts.append("cut the text that has no spaces")
+    parts.append("time the words" if route.heard else "list the words")
     if route.glosses:
-        parts.append("gloss them from the translations")
+        parts.append("find their meanings in the translations")
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return listed.capitalize()
 
