@@ -109,13 +109,11 @@ def _rounded(seconds: float) -> float:
 
 def _report(draft: Draft, written: Mapping[str, Path], folder: DraftFolder) -> None:
     glossed = [entry for entry in draft.entries if entry.gloss]
+    size = counted(len(glossed), "glossed word")
     if glossed:
-        likely = sum(entry.confidence > 0.5 for entry in glossed)
-        size = (
-            f"{counted(len(glossed), 'glossed word')}, of which {likely:,} are more likely right than wrong"
-        )
-    else:
-        size = f"{counted(len(draft.entries), 'word')} and no meanings"
+        size += f" ({sum(entry.confidence > 0.5 for entry in glossed):,} more likely right than wrong)"
+    if bare := len(draft.entries) - len(glossed):
+        size = f"{counted(bare, 'word')} without a gloss, and {size}"
     uses = [f"{written[name].name:17} {use}" for name, use in USES.items() if name in written]
     _say(f"The draft has {size}. It is in {folder.path}:", uses)
     if any(entry.headword for entry in draft.entries):
