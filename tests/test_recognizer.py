@@ -100,6 +100,7 @@ def test_a_model_of_phones_hears_through_its_own_copy(asr, corpus, cli):
         assert row["start"] <= times[0] and times == sorted(times) and times[-1] < row["end"]
     figures = results("draft")
     assert figures["test/segmentation/token_f1"] > 0.4 and figures["all/segmentation/utterances"] == 20
+    assert figures["test/from_concepts/gallery_size"] == 20
     assert phonvis.evaluate("draft").items() <= figures.items()
     (aligned,) = phonvis.load("draft").align(audio=clips[-1:], translations=[rows[-1]["translation"]])
     assert ["".join(word) for word in aligned.words] == [word["word"] for word in found[rows[-1]["id"]]]

@@ -55,6 +55,8 @@ class Input:
     @property
     def group(self) -> str:
         """What retrieval looks for: the image or, with none, the utterance itself."""
+        if self.recognized:  # Which rows count as one must not depend on the recogniser.
+            return self.image or self.clip or ""
         return self.image or self.key or " ".join(self.phones) or self.clip or ""
 
 
