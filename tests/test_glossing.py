@@ -162,3 +162,15 @@ def test_a_listed_gloss_teaches_forms_that_share_its_stem():
 def test_the_language_is_found_and_labels_have_none(text, language, word, lemma):
     lemmatise = Lemmas.of(text.split())
     assert (lemmatise.language, lemmatise(word)) == (language, lemma)
+
+
+def test_a_listed_word_leaves_its_concept_to_a_synonym_too():
+    rows = corpus()
+    renamed = [
+        row._replace(words=[tuple("xoq") if word == tuple("mbwa") else word for word in row.words])
+        for row in rows[::2]
+    ]
+    both = sentence(["xoq", "mbwa"], ["dog"])
+    listed = {tuple("mbwa"): ["dog"]}
+    ((synonym, known),) = Glosser.fit([*rows[1::2], *renamed], listed).guess([both], listed)
+    assert known[0] == synonym[0] == "dog" and synonym[1] > 0.1

@@ -68,7 +68,7 @@ def link(
             counts[pair] -= own.weights[index]
             form_links[evidence.forms[pair]] -= own.weights[index]
             lemma_links[evidence.lemmas[pair]] -= own.weights[index]
-        ratios, taught = _ratios(
+        ratios, listed = _ratios(
             pairs, words, concepts, evidence, forms, lemmas, counts, form_links, lemma_links
         )
         for pair in own.pairs[own.first[sentence] : own.last[sentence]]:
@@ -79,7 +79,9 @@ def link(
         ordered = cells.ordered[sentence]
         tally = tallies if ordered else no_tallies
         onward_jumps, back_jumps = (forms.jumps, lemmas.jumps) if ordered else (no_order, no_order)
-        onward = posteriors(ratios, forms.unlinked[words], lemmas.fertility[concepts], onward_jumps, tally[0])
+        # A listed gloss binds its word, but leaves the concept free: other words may mean it too.
+        bound, taught = np.where(listed, LISTED_RATIO, ratios), listed.sum(1) > 0
+        onward = posteriors(bound, forms.unlinked[words], lemmas.fertility[concepts], onward_jumps, tally[0])
         back = posteriors(
             ratios.T.copy(), lemmas.unlinked[concepts], forms.fertility[words], back_jumps, tally[1]
         )
@@ -105,11 +107,11 @@ def _ratios(
     form_links: np.ndarray,
     lemma_links: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """words × concepts: how much likelier than chance each link is. And which words have a listed gloss here.
+    """words × concepts: how much likelier than chance each link is. And which links are listed glosses.
 
     P(lemma | form) / P(lemma) and P(form | lemma) / P(form) are the same ratio, smoothed on different sides.
     """
-    ratios, taught = np.empty(pairs.shape), np.zeros(len(words), np.bool_)
+    ratios, listed = np.empty(pairs.shape), np.empty(pairs.shape, np.bool_)
     for word, form in enumerate(words):
         for concept, lemma in enumerate(concepts):
             pair = pairs[word, concept]
@@ -119,10 +121,8 @@ def _ratios(
             form_given_lemma = (count + lemmas.relatives[pair]) / (lemma_links[lemma] + 1)
             ratio = (lemma_given_form / lemmas.shares[lemma] + form_given_lemma / forms.shares[form]) / 2
             ratios[word, concept] = ratio * evidence.likeness[pair] + LEAST_RATIO
-            if evidence.listed[pair]:
-                ratios[word, concept] = LISTED_RATIO
-                taught[word] = True
-    return ratios, taught
+            listed[word, concept] = evidence.listed[pair]
+    return ratios, listed
 
 
 @njit(cache=True)
