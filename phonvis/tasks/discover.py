@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import auc, roc_curve
 
 from phonvis.data import known_checksums as checksums
 from phonvis.data.corpus import SPLITS
@@ -162,6 +161,8 @@ def _parts(utterances: Sequence[Utterance]) -> Iterator[tuple[str, list[int]]]:
 
 def _roc(aligned: Aligned) -> dict[str, Any]:
     """For each common concept, over the phones of the rows that have it: is this phone the concept's?"""
+    from sklearn.metrics import auc, roc_curve  # It is slow to import, and only a corpus with gold needs it.
+
     counts = Counter(concept for u, _ in aligned for concept in u.input.concepts or ())
     curves = {}
     for concept in sorted(counts, key=lambda name: (-counts[name], name))[:CURVES]:

@@ -11,8 +11,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-from scipy.special import expit, logsumexp
-from scipy.stats import poisson
+from scipy.special import expit, gammaln, logsumexp
 
 from phonvis.data.utterance import Utterance
 
@@ -40,7 +39,8 @@ class WordModel:
         total = phones.total() + len(phones)
         self.phones = {phone: math.log((count + 1) / total) for phone, count in phones.items()}
         self.new_phone = -math.log(total)
-        lengths = poisson.logpmf(np.arange(self.longest), phones.total() / len(self.counts) - 0.9)
+        more, mean = np.arange(self.longest), phones.total() / len(self.counts) - 0.9
+        lengths = more * math.log(mean) - mean - gammaln(more + 1)  # Poisson. scipy.stats is slow to import.
         self.lengths = [0.0, *(lengths + math.log(len(self.counts))).tolist()]
         self.scale = math.log(self.counts.total() + len(self.counts))
         sizes = np.bincount(
