@@ -46,7 +46,7 @@ def rounds_table(corpus: Path, output: Path, boundaries: str) -> Iterator[Table]
             known = [run / "lexicon.xlsx"]
             answers.append(", ".join(f"{n} {what}" for what, n in mark(known[0], judges[-1]).most_common()))
     met = {
-        tuple(form.split())
+        form.replace(" ", "")
         for decision in read_decisions(known[0])
         for form in (decision.headword, *COUNTED.findall(f"{decision.forms}; {decision.more_forms}"))
     }
@@ -101,7 +101,7 @@ def _meant(judge: Judge) -> dict[Form, Counter[tuple[Form, str]]]:
     return meant
 
 
-def scores(judge: Judge, left_out: set[Form]) -> tuple[float, float]:
+def scores(judge: Judge, left_out: set[str]) -> tuple[float, float]:
     """Of the true words, the shares that have both their boundaries, and their due gloss if they have one."""
     found = {(word["id"], int(word["from"]), int(word["to"])) for word in judge.words}
     labels: dict[str, list[str]] = {}
@@ -110,7 +110,7 @@ def scores(judge: Judge, left_out: set[Form]) -> tuple[float, float]:
     cut, glossed = [], []
     for row in judge.rows:
         for form, (start, end), due in zip(row.words, spans(join(row.words)[1]), row.due, strict=True):
-            if form not in left_out:
+            if "".join(form) not in left_out:
                 cut.append((row.id, start, end) in found)
                 if due != NOT_DUE:
                     glossed.append(commonest(labels[row.id][start:end]) == due)
