@@ -247,7 +247,11 @@ def test_a_user_with_no_audio_imports_no_speech_library():
     command = ["train", "model=smt", "data=table", f"data.path={write_table(toy_rows(20))}", "logger=none"]
     code = (
         f"import sys; from phonvis.cli.main import main; status = main({command}); "
-        "print(status, {'transformers', 'soundfile', 'soxr', 'av'} & set(sys.modules))"
+        "print(status, {'transformers', 'soundfile', 'soxr', 'av', 'torchvision'} & set(sys.modules)); "
+        # What torchmetrics took from a stand-in still works.
+        "from torchmetrics.functional.image import arniqa as _; import scipy.signal; "
+        "held = sys.modules['torchmetrics.functional.image.arniqa']; "
+        "assert held.transforms.Resize(2).size == 2 and held.resnet50().fc and scipy.signal.lfilter"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.endswith("0 set()\n")
