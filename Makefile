@@ -37,10 +37,17 @@ demo: install
 test: install
 	$(BIN)/python -m pytest
 
+# The first release, which some benchmarks run beside.
+build/release:
+	mkdir -p build
+	git archive --prefix=release/ --output=build/release.tar c8f84a2 phonvis conf
+	tar -xf build/release.tar -C build
+	rm build/release.tar
+
 # make bench CORPUS=Flickr8k/ ARGS="step --table rows.tsv"
-bench: install
+bench: install build/release
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
-	$(BIN)/python -m benchmarks $(ARGS) $(if $(CORPUS),--corpus "$(CORPUS)")
+	$(BIN)/python -m benchmarks $(ARGS) --release build/release $(if $(CORPUS),--corpus "$(CORPUS)")
 
 lint: install
 	$(BIN)/ruff check .

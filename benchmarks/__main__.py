@@ -1,28 +1,28 @@
 import argparse
 import platform
+from importlib import import_module
 from pathlib import Path
 
 import torch
 
-from benchmarks import aligning, epochs, products, recurrent, scoring
+from benchmarks.process import RELEASE_COMMIT, usable_release
 from benchmarks.setting import Setting
 from phonvis.cli import console
 from phonvis.quiet import quiet
 from phonvis.report.tables import Table
 
+# Each function's module. It is imported when its turn comes, so only its own peers need to be installed.
 BENCHMARKS = {
-    work.__name__: work
-    for work in (
-        recurrent.step,
-        recurrent.encode,
-        products.products,
-        epochs.epoch,
-        scoring.ranking,
-        scoring.features,
-        scoring.probe,
-        aligning.smt,
-    )
+    "step": "recurrent",
+    "encode": "recurrent",
+    "products": "products",
+    "epoch": "epochs",
+    "ranking": "scoring",
+    "features": "scoring",
+    "probe": "scoring",
+    "smt": "aligning",
 }
+ON_CONCEPTS = {"smt"}  # These get --table, and the others --corpus.
 
 
 def processor() -> str:
@@ -36,28 +36,31 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
     parser.add_argument("--corpus", type=Path, help="Flickr8k's folder; by default scenes are used")
     parser.add_argument("--features", type=Path, help="its .npz; by default one in that folder")
-    parser.add_argument("--table", type=Path, help="a table with concepts, for smt")
+    parser.add_argument("--table", type=Path, help="a table with concepts, for the aligners")
     parser.add_argument("--similarity", type=Path, help="ratings, for the probes of an epoch")
     parser.add_argument("--run", type=Path, help="a phon_gru run on the corpus, for probe")
+    parser.add_argument("--release", type=Path, help=f"a checkout of commit {RELEASE_COMMIT}, to run beside")
     given = parser.parse_args()
     if unknown := set(given.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark named {min(unknown)}")
-    captions = concepts = Setting("scenes", {}, given.run)
+    release = usable_release(given.release) if given.release else None
+    captions = concepts = Setting("scenes", {}, given.run, release)
     if given.corpus:
         features = given.features or next(given.corpus.glob("*.npz"), None)
         keys = {"data.path": given.corpus, "data.features": features, "similarity": given.similarity}
-        captions = Setting("flickr8k", keys, given.run)
+        captions = Setting("flickr8k", keys, given.run, release)
     if given.table:
-        concepts = Setting("table", {"data.path": given.table, "data.backbone": None}, None)
+        concepts = Setting(
+            "table", {"data.path": given.table.absolute(), "data.backbone": None}, None, release
+        )
     hardware = f"{processor()} ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} threads"
     header = ["work", "beside", "ours", "theirs", "theirs / ours (range)", "target", "note"]
     table = Table(f"{hardware}, torch {torch.__version__}, data={captions.data}", header, [])
     for name in given.names or BENCHMARKS:
         print(f"Timing {name}", flush=True)
+        work = getattr(import_module(f"benchmarks.{BENCHMARKS[name]}"), name)
         with quiet():
-            table.rows += [
-                result.cells() for result in BENCHMARKS[name](concepts if name == "smt" else captions)
-            ]
+            table.rows += [result.cells() for result in work(concepts if name in ON_CONCEPTS else captions)]
     console.show([table])
 
 

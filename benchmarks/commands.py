@@ -4,15 +4,11 @@ The table needs phones with | between words, concepts, images and splits. The sm
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
+from benchmarks.process import Cost, measure
 from phonvis.data.delimited import read_rows, write_rows
 from phonvis.data.readers.table import LAYOUT
 
@@ -27,7 +23,6 @@ MODELS = {
     "nmt_concept": SHORT,
     "segmental": [],
 }
-COMMAND = "import sys; from phonvis.cli.main import main; sys.exit(main())"
 API = """
 import csv, sys, phonvis
 rows = list(csv.DictReader(open(sys.argv[1], encoding="utf-8"), delimiter="\\t"))
@@ -35,29 +30,6 @@ phones, concepts = ([row[name] for row in rows] for name in ("phones", "concepts
 phonvis.load(sys.argv[2]).embed(phones=phones)
 phonvis.load(sys.argv[3]).align(phones=phones, concepts=concepts)
 """
-
-
-class Cost(NamedTuple):
-    seconds: float
-    gigabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.0f} s, {self.gigabytes:.1f} GB"
-
-
-def measure(words: Sequence[str], code: str = COMMAND) -> Cost:
-    """Run a command in a new process and an empty folder, with W&B offline."""
-    environment = os.environ | {"WANDB_MODE": "offline", "PYTHONPATH": str(Path(__file__).parents[1])}
-    with TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-c", code, *words], cwd=folder, env=environment, stdout=subprocess.DEVNULL
-        )
-        _, ended, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(ended)
-    if process.returncode:
-        sys.exit(f"This failed: {' '.join(words)}")
-    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def commands(table: Path, features: Path) -> Iterator[tuple[str, Cost]]:

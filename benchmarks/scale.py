@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import measure
+from benchmarks.process import measure
 
 IMAGES = {"train2014": 82_783, "val2014": 40_504}
 

@@ -17,6 +17,7 @@ class Setting:
     data: str
     keys: Mapping[str, Any]
     run: Path | None  # A trained phon_gru.
+    release: Path | None = None  # A checkout of the first release, for `process.measure`.
 
     def config(self, model: str, **settings: Any) -> dict[str, Any]:
         own = {f"model.{key}": value for key, value in settings.items()}
