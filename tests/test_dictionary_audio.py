@@ -1,5 +1,7 @@
 """The dictionary's clips, and their playing in a real browser."""
 
+import base64
+import io
 import shutil
 from pathlib import Path
 
@@ -17,10 +19,17 @@ from phonvis.report.dictionary import write_dictionary
 # ruff: noqa: F811
 RATE = 48_000
 PAGE, CLIPS = Path("draft/dictionary.html"), Path("draft/dictionary-audio")
-# Whenever the sound stops, this keeps the stretch that was played.
+# The browser renders the next click's sound into `heard`, in place of a loudspeaker.
 LISTEN = """() => {
-  const audio = document.querySelector("audio");
-  audio.addEventListener("pause", () => (window.heard = [audio.played.start(0), audio.currentTime]));
+  const [tape, { start }] = [new OfflineAudioContext(1, 32000, 16000), AudioBufferSourceNode.prototype];
+  tape.resume = () => {};
+  window.AudioContext = function () { return tape; };
+  window.heard = new Promise((resolve) => {
+    AudioBufferSourceNode.prototype.start = function (...times) {
+      start.apply(this, times);
+      tape.startRendering().then((sound) => resolve([...sound.getChannelData(0)]));
+    };
+  });
 }"""
 
 
@@ -51,15 +60,18 @@ def spoken(recording, words="wa=il máa=eau"):
 
 def tone_in_the_clip():
     (clip,) = CLIPS.iterdir()
-    samples, rate = soundfile.read(clip)
-    assert (soundfile.info(clip).subtype, samples.shape) == ("PCM_16", (1.5 * rate,))
+    samples, rate = soundfile.read(io.BytesIO(base64.b64decode(clip.read_text().split('"')[1])))
+    assert samples.shape == (1.5 * rate,)
     return np.flatnonzero(np.abs(samples) > 0.2)[[0, -1]] / rate
 
 
 def heard(page, button):
-    page.evaluate("window.heard = null")
+    """The seconds at which the tone starts and ends in what the button plays, if it is there."""
+    page.reload()
+    page.evaluate(LISTEN)
     button.press("Enter")
-    return page.wait_for_function("() => window.heard").json_value()
+    loud = np.flatnonzero(np.abs(page.evaluate("window.heard")) > 0.2)
+    return list(loud[[0, -1]] / 16_000) if len(loud) else []
 
 
 @pytest.mark.parametrize(
@@ -100,21 +112,21 @@ def test_a_click_plays_the_word_or_the_sentence_wherever_the_folder_goes(open_pa
     write_dictionary(spoken(recording := record("a.flac")), PAGE)
     recording.unlink()
     page = open_page(Path(shutil.move("draft", "sent #2, 100%")) / PAGE.name, fragment="#entry=máa:eau")
-    page.evaluate(LISTEN)
-    sentence = page.locator(".entry .sentence")
-    assert heard(page, sentence.get_by_role("button", name="Play the sentence")) == pytest.approx([0, 1.5])
-    # A busy machine stops late, but a word must not run on to the end of its sentence.
-    start, end = heard(page, sentence.get_by_role("button", name="Play wa"))
-    assert start == pytest.approx(0.1, abs=0.001) and 0.495 < end < 1.2
-    start, end = heard(page, page.locator(".entries").get_by_role("button", name="Play máa"))
-    assert start == pytest.approx(0.5, abs=0.001) and 0.895 < end < 1.5
+    whole, first = (page.locator(".entry").get_by_label(f"Play {name}") for name in ("the sentence", "wa"))
+    second = page.locator(".entries").get_by_label("Play máa")
+    whole.click()
+    first.click()
+    expect(page.locator(".playing")).to_have_count(0)
+    expect(page.get_by_role("alert")).to_be_empty()
+    assert heard(page, whole) == pytest.approx([0.5, 0.9], abs=0.002)
+    assert heard(page, second) == pytest.approx([0, 0.4], abs=0.002)
+    assert heard(page, first) == []  # It ends just where the tone starts.
 
 
 def test_a_word_with_no_spelling_is_found_by_its_gloss_and_heard(open_page):
     write_dictionary(spoken(record("a.wav"), "=il =eau"), PAGE)
     page = open_page(PAGE, fragment="#q=eau")
-    page.evaluate(LISTEN)
-    assert heard(page, page.get_by_role("button", name="Play the word for eau"))[0] == pytest.approx(0.5)
+    assert heard(page, page.get_by_label("Play the word for eau")) == pytest.approx([0, 0.4], abs=0.002)
     expect(page.get_by_text("it is not the chance of being right")).to_be_visible()
 
 
@@ -123,7 +135,7 @@ def test_a_missing_recording_is_named(open_page, caplog):
     shutil.rmtree(CLIPS)
     page = open_page(PAGE)
     page.get_by_role("button", name="Play wa").click()
-    expect(page.get_by_role("alert")).to_contain_text("The recording is missing: dictionary-audio/")
+    expect(page.get_by_role("alert")).to_contain_text("is missing or damaged: dictionary-audio/")
     page.problems[:] = [problem for problem in page.problems if "ERR_FILE_NOT_FOUND" not in str(problem)]
 
     write_dictionary(spoken(Path("lost.wav").absolute()), PAGE)

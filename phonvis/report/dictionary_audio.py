@@ -1,8 +1,11 @@
-"""The dictionary's sound: a plain WAV file for each sentence, in a folder beside the page.
+"""The dictionary's sound: a file for each sentence, in a folder beside the page.
 
-Browsers differ in what they can decode, and seek only roughly in compressed files. All play these exactly.
+It is a plain WAV, which every browser decodes, inside a script: only so can a page that was opened from a
+file get at the samples, and play a word with nothing of the next.
 """
 
+import base64
+import io
 import logging
 import math
 import os
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 
 AUDIO_FOLDER = "dictionary-audio"
 NAME_DIGITS = 16
-CLIP_NAMES = "[0-9a-f]" * NAME_DIGITS + ".wav"
+CLIP_NAMES = "[0-9a-f]" * NAME_DIGITS + ".js"
 SECONDS_DECODED_AT_ONCE = 60
 
 
@@ -36,7 +39,7 @@ def copy_recordings(sentences: Sequence[Sentence], folder: Path) -> tuple[list[s
     duration, faults = cache(audio.duration), []
     with progress("Copying the sound", len(recorded)) as advance:
         for number, sentence, recording in recorded:
-            name = f"{digest([recording, sentence.start, sentence.end])[:NAME_DIGITS]}.wav"
+            name = f"{digest([recording, sentence.start, sentence.end])[:NAME_DIGITS]}.js"
             try:
                 _update_clip(folder / name, recording, sentence, duration)
                 clips[number] = name
@@ -77,10 +80,11 @@ def _update_clip(clip: Path, recording: Path, sentence: Sentence, duration: Call
     end = duration(recording) if sentence.end is None else min(sentence.end, duration(recording))
     if not 0 <= start < end:
         raise audio.BadRecording("has no sound at a sentence's times")
+    pieces = math.ceil((end - start) / SECONDS_DECODED_AT_ONCE)
+    step = (end - start) / pieces
+    with soundfile.SoundFile(wav := io.BytesIO(), "w", SAMPLE_RATE, 1, "PCM_16", format="WAV") as sound:
+        for piece in range(pieces):
+            sound.write(audio.read(recording, start + piece * step, start + (piece + 1) * step))
     with replacing(clip) as scratch:
-        with scratch.open("wb") as file, soundfile.SoundFile(file, "w", SAMPLE_RATE, 1, "PCM_16") as sound:
-            pieces = math.ceil((end - start) / SECONDS_DECODED_AT_ONCE)
-            step = (end - start) / pieces
-            for piece in range(pieces):
-                sound.write(audio.read(recording, start + piece * step, start + (piece + 1) * step))
+        scratch.write_bytes(b'document.currentScript.wav = "%b";\n' % base64.b64encode(wav.getbuffer()))
         os.utime(scratch, ns=(changed, changed))
