@@ -4,9 +4,11 @@ from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import praatio.textgrid
 import pympi
 import pytest
+import soundfile
 from field_files import ElanFile, one_sentence, read, recording, rows, textgrid
 
 from phonvis.data.field import Tiers
@@ -54,6 +56,7 @@ def checked(path):
         assert all(eaf.annotations[above] == parent for above, *_ in referring.values())
         if name.startswith(OURS):
             assert "machine-made" in attributes["ANNOTATOR"]
+            assert len(eaf.get_annotation_data_for_tier(name)) == len(aligned) + len(referring)
             spans = sorted((eaf.timeslots[a], eaf.timeslots[b]) for a, b, *_ in aligned.values())
             assert all(a < b for a, b in spans) and all(x[1] <= y[0] for x, y in pairwise(spans))
             if parent and spans:
@@ -97,7 +100,9 @@ def test_an_elan_copy_keeps_all_and_adds_words_within_each_speakers_segments(tal
         (3500, 4000, "hii"),
     ]
     assert values(eaf, "words@Bo") == [(1000, 2000, "paka"), (2000, 3000, "analala")]
-    assert values(eaf, "glosses@Bo") == ["PAKA", "ANALALA"] and values(eaf, "confidence@Bo") == ["0.50"] * 2
+    assert values(eaf, "glosses@Bo") == [(1000, 2000, "PAKA"), (2000, 3000, "ANALALA")]
+    assert values(eaf, "confidence@Bo") == [(1000, 2000, "0.50"), (2000, 3000, "0.50")]
+    assert values(eaf, "glosses-untimed@Ann") == ["NDIYO", "SANA"]
     assert values(eaf, "recognized@Ann") == ["ni hii"]
     assert values(eaf, "words-untimed@Ann") == ["ndiyo", "sana"]
     (media,) = eaf.media_descriptors
@@ -128,6 +133,49 @@ def test_with_no_recording_words_are_ordered_parts_of_their_sentence():
     assert elements("c/a.eaf") <= elements(copy)
 
 
+def test_below_a_dependent_tier_with_times_our_tiers_have_times_too():
+    eaf = ElanFile("./a.wav")
+    said, unwritten, late = eaf.aligned("ref", (0, 2000, "1"), (3000, 4000, "2"), (20_000, 21_000, "3"))
+    eaf.time_parts("tx", "ref", {said: ["mbwa anakula"], unwritten: [""], late: ["ndiyo sana"]})
+    eaf.write("c/a.eaf"), recording("c/a.wav")
+    copy = checked(annotate()[0])
+    assert values(copy, "recognized") == [(3000, 4000, "ni hii")]
+    assert [word for *_, word in values(copy, "glosses-estimated")] == ["NDIYO", "SANA"]
+
+
+def test_what_a_long_recording_has_beyond_its_segments_is_heard_and_annotated():
+    """There is sound in the first two of every ten seconds."""
+    eaf = ElanFile({"MEDIA_URL": "./a.wav", "TIME_ORIGIN": 5000})
+    eaf.aligned("tx", (5000, 7000, "mbwa anakula"), (25_000, 27_000, "paka analala"))
+    eaf.aligned("notes", (70_000, 110_000, "not to be used"))
+    eaf.aligned("title", (0, 115_000, "The dog"))
+    eaf.write("c/a.eaf")
+    at = np.arange(120 * 8000)
+    soundfile.write("c/a.wav", np.sin(at) / 2 * (at // 8000 % 10 < 2), 8000)
+    assert [(round(start), text) for start, text in rows(read(), "start text")] == [
+        *((10, "mbwa anakula"), (30, "paka analala")),
+        *((40, None), (50, None), (60, None), (70, None)),
+    ]
+    heard = values(checked(annotate()[0]), "recognized")
+    assert [(round(start / 1000), text) for start, _, text in heard] == [
+        (s, "ni hii") for s in (35, 45, 55, 65)
+    ]
+    textgrid("c/a.TextGrid", {"text": [(50, 52, "ndiyo sana")]}, end=120)
+    assert all(text for (text,) in rows(read(), "text"))
+
+
+@pytest.mark.parametrize(
+    ("said", "note", "starts"), [([(0, 2000, "mbwa")], "private", [0]), ([], "%ignore%", [])]
+)
+def test_a_note_keeps_out_nearly_all_of_a_recording(said, note, starts):
+    eaf = ElanFile("./a.wav")
+    eaf.aligned("tx", *said), eaf.aligned("notes", (3000, 60_000, note))
+    eaf.write("c/a.eaf")
+    at = np.arange(60 * 8000)
+    soundfile.write("c/a.wav", np.sin(at) / 2 * (at // 8000 % 10 < 2), 8000)
+    assert [start for (start,) in rows(read(), "start")] == starts
+
+
 def test_a_bare_recording_gets_an_elan_file_of_its_pieces():
     sound = recording("c/new.wav")
     pieces = [sentence("new#1", "mbwa\x01 anakula", 1, 3, True), sentence("new#2", "ndiyo", 4, 5, True)]
@@ -156,7 +204,7 @@ def test_spotted_words_that_overlap_meet_half_way():
     tokens = [Token("", "dog", 0.9, 1, 2.2), Token("", "eats", 0.9, 1.8, 3), Token("", "meat", 0.9, 3.9, 4.2)]
     eaf = checked(annotate(more=[Sentence("a", "a", "", tokens=tokens)])[0])
     assert values(eaf, "words") == [(1000, 2000, ""), (2000, 3000, ""), (3900, 4000, "")]
-    assert values(eaf, "glosses") == ["dog", "eats", "meat"]
+    assert values(eaf, "glosses") == [(1000, 2000, "dog"), (2000, 3000, "eats"), (3900, 4000, "meat")]
 
 
 def intervals(path):

@@ -345,8 +345,8 @@ def test_toolbox_takes_times_from_elans_markers_or_from_a_sound_field():
         (other, None, 3, 4, "d e", ""),
         (word, None, 0, 1, "f", ""),
     ]
-    with pytest.raises(UserError, match=r"b.txt, line 1: 'soon' is no time"):
-        read(write("b.txt", first.replace("2.5", "soon")))
+    mistyped = read(write("c/b.txt", f"{first.replace('2.5', 'soon')}\\ELANMediaURL main.wav\n"))
+    assert rows(mistyped, "text audio") == [("a b c", None)] and "b.txt, line 1" in mistyped.notes[1]
 
 
 def test_two_toolbox_translations_are_listed_and_chosen_on_the_command_line(cli):

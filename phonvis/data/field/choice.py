@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from phonvis.data.field.document import NO_TIER, Document, Tier, Tiers, content
+from phonvis.data.field.document import IGNORED, NO_TIER, Document, Tier, Tiers, content
 from phonvis.data.field.evidence import (
     are_rivals,
     filled_seconds,
@@ -82,7 +82,7 @@ def named(document: Document, tiers: Tiers, purpose: str) -> list[Tier]:
             for tier in document.tiers
             if words in (words_of(tier.role)[: len(words)], words_of(tier.role)[-len(words) :])
         ]
-        found += exact or (_first_rank(partial, FITTING[purpose]) if words else [])
+        found += exact or (_first_rank(partial, [*FITTING[purpose], [Kind.UNKNOWN]]) if words else [])
     return list(dict.fromkeys(found))
 
 
@@ -101,7 +101,9 @@ def _text_candidates(choice: Choice) -> list[Tier]:
     tiers = [tier for tier in choice.document.tiers if tier not in choice.translation]
     filled = [tier for tier in tiers if has_language(tier)]
     # Segments that wait for their text are in a tier that is named for it, or in any if all are empty.
-    waiting = [tier for tier in tiers if tier.entries and not any(content(value) for _, value in tier.filled)]
+    waiting = [
+        t for t in tiers if t.entries and all(content(value) in ("", IGNORED) for _, value in t.filled)
+    ]
     awaited = _first_rank(waiting, TEXT_RANKS[:2])
     found = _first_rank(filled, TEXT_RANKS[:3] if awaited or waiting else TEXT_RANKS)
     if not found:

@@ -1,11 +1,11 @@
 """All the texts and recordings under some paths, each with its sentences."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from phonvis.data.field import elan, flextext, textgrid, toolbox
+from phonvis.data.field import elan, flextext, gaps, textgrid, toolbox
 from phonvis.data.field.choice import Choice, choose
 from phonvis.data.field.document import Document, Segment, Tiers, letters_of
 from phonvis.data.field.files import Files
@@ -40,7 +40,7 @@ class Collection:
     translation_language: str | None
 
 
-def collect(files: Files, tiers: Tiers, in_tables: Iterable[Path] = ()) -> Collection:
+def collect(files: Files, tiers: Tiers, in_tables: Set[Path] = frozenset()) -> Collection:
     """`in_tables` are the recordings that the corpus's tables name."""
     documents = [
         toolbox.read(path, tiers) if kind == "toolbox" else PARSERS[kind](path)
@@ -52,7 +52,9 @@ def collect(files: Files, tiers: Tiers, in_tables: Iterable[Path] = ()) -> Colle
     sound = Sound(Finder(files, documents))
     sound.claimed.update(in_tables)
     texts = [_text(choice, sound) for choice in choices]
+    unsegmented = _add_gaps(texts, sound.finder, in_tables)
     heard = {*in_tables, *(line.audio for text in texts for line in text.lines)}
+    heard |= {t.recording.path for t in texts if t.recording and gaps.ignores_some(t.document)}
     for text, choice in zip(texts, choices, strict=True):
         if text.recording and not text.lines and not choice.lacks_text and text.recording.path not in heard:
             text.lines = [_whole(text.recording)]
@@ -60,7 +62,7 @@ def collect(files: Files, tiers: Tiers, in_tables: Iterable[Path] = ()) -> Colle
     texts += _bare_recordings(files, sound)
     _give_names(texts, files)
     notes = [describe(choices)] if documents else []
-    notes += _drop_repeats(texts) + sound.notes()
+    notes += _drop_repeats(texts) + sound.notes() + unsegmented
     if lacking := [choice.document.path.name for choice in choices if choice.lacks_text]:
         notes.append(f"Left out, as they lack the tier that was named for the text: {some(lacking)}.")
     if empty := [
@@ -79,6 +81,28 @@ def _text(choice: Choice, sound: Sound) -> Text:
     return Text(
         choice.document, [line for line in lines if line.text or line.translation or line.audio], recording
     )
+
+
+def _add_gaps(texts: Sequence[Text], finder: Finder, in_tables: Set[Path]) -> list[str]:
+    """Give ELAN and TextGrid files the speech that no file has segments for. Returns a note on it."""
+    covered: dict[Path, list[gaps.Span]] = defaultdict(list)
+    for text in texts:
+        if found := text.recording:
+            seconds = finder.duration(found.path) or 0.0
+            covered[found.path] += gaps.covered(text.document, text.lines, found, seconds)
+        for line in text.lines:
+            if line.audio and line.start is not None and line.end is not None:
+                covered[line.audio].append((line.start, line.end))
+    names = []
+    for text in texts:
+        found, is_copied = text.recording, text.document.format in ("elan", "textgrid")
+        is_begun = text.lines or gaps.ignores_some(text.document)
+        if not (found and is_copied and is_begun) or found.path in in_tables:
+            continue
+        if lines := gaps.lines_between(covered[found.path], found, finder):
+            text.lines = sorted([*text.lines, *lines], key=lambda line: line.segment.start or 0.0)
+            names.append(text.document.path.name)
+    return [f"Long stretches of {some(names)} have sound and no annotation."] if names else []
 
 
 def _whole(recording: Found) -> Line:

@@ -13,6 +13,7 @@ import regex
 
 MACHINE_PREFIX = "phonvis-machine-"  # Of the name of each tier that we add to a copy.
 NO_TIER = "none"
+IGNORED = "%ignore%"  # SayMore's mark on a segment that is not to be used.
 # What people and programs write where they have nothing yet.
 PLACEHOLDER = re.compile(r"[\W_]*(?:[xX]{3,}[\W_]*)?")
 LONGEST_USUAL_WORD = 12  # Characters.

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 
-from phonvis.data.field.document import Tier, content
+from phonvis.data.field.document import IGNORED, Tier, content
 
 
 def has_language(tier: Tier) -> bool:
     """Whether its values could be speech, and not just numbers or ids such as story.001."""
-    values = [value for _, value in tier.filled if content(value)]
+    values = [value for _, value in tier.filled if content(value) not in ("", IGNORED)]
     if not any(character.isalpha() for value in values for character in value):
         return False
     numbered = all(re.fullmatch(r"\S*([\W_]\d+|\d{3})", value) for value in values)

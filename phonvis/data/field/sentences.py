@@ -7,10 +7,9 @@ from itertools import accumulate, groupby
 from pathlib import Path
 
 from phonvis.data.field.choice import Choice
-from phonvis.data.field.document import Segment, Tier, content, join_words, runs_on
+from phonvis.data.field.document import IGNORED, Segment, Tier, content, join_words, runs_on
 from phonvis.data.field.names import Kind, kind_of, unexplained
 
-IGNORED = "%ignore%"  # SayMore's mark on a segment that is not to be used.
 SILENCES = {"sil", "sp", "spn", "<p:>", "<eps>", "<sil>", "SIL"}  # As forced aligners label them.
 LONGEST_PHONE = 8  # Characters, with its diacritics. A tier with longer values is a transcript.
 LONGEST_RUN_SECONDS = 20  # Of words with no pause between them, that are made one sentence.

@@ -46,7 +46,7 @@ def read(path: Path, choice: Tiers) -> Document:
             values = _values(sentence)
             if text in values or translations & values.keys():
                 number += 1
-            segment = _segment(f"s{number}", sentence, values, path)
+            segment = _segment(f"s{number}", sentence, values)
             segment.title = title
             if text not in values and not translations & values.keys():
                 segment.id = f"line{sentence[0].line}"
@@ -139,7 +139,7 @@ def _values(sentence: list[_Field]) -> dict[str, str]:
     return {marker: clean(" ".join(values)) for marker, values in parts.items()}
 
 
-def _segment(name: str, sentence: list[_Field], values: dict[str, str], path: Path) -> Segment:
+def _segment(name: str, sentence: list[_Field], values: dict[str, str]) -> Segment:
     segment = Segment(name, f"line {sentence[0].line}")
     times = values.get(BEGIN), values.get(END)
     if sound := next(filter(None, (SOUND_VALUE.fullmatch(values.get(marker, "")) for marker in SOUND)), None):
@@ -148,7 +148,9 @@ def _segment(name: str, sentence: list[_Field], values: dict[str, str], path: Pa
         if not any(times):  # The sentence has a recording to itself.
             segment.start, segment.end = 0.0, math.inf
     if any(times):
-        segment.start, segment.end = (_seconds(time, f"{path}, {segment.place}") for time in times)
+        segment.start, segment.end = map(seconds_in, times)
+        if math.isnan((segment.start or 0) + (segment.end or 0)):  # Its text is still of use.
+            segment.start, segment.end, segment.exact = 0.0, None, False
     if (speaker := values.get(SPEAKER) or values.get("speaker", "")).lower() not in NOBODY:
         segment.speaker = speaker
     return segment

@@ -33,6 +33,7 @@ class _Clip:
     utterance: Utterance
     path: Path
     file_digest: str
+    given_id: str  # That of the row as it was given, which the pieces of a long recording share.
 
     @property
     def start(self) -> float:
@@ -44,6 +45,14 @@ class _Clip:
         return digest([self.file_digest, float(self.start), end if end is None else float(end)])
 
 
+@dataclass
+class Screening:
+    """What listening has shown, by the ids of the rows as they were given."""
+
+    faults: dict[str, str]  # Why a run would refuse the row.
+    without_frames: set[str]  # The rows whose frames are not in the store.
+
+
 class Recordings:
     """The spans of some utterances. Their faults are gathered, so that one message names them all."""
 
@@ -53,6 +62,7 @@ class Recordings:
         self.utterances: list[Utterance] = []
         self._clips: list[_Clip] = []
         self._faults: dict[str, str] = {}  # Each fault, and the first row that has it.
+        self._faults_by_id: dict[str, str] = {}
         self._durations: dict[Path, float] = {}
         paths = [
             path for path in dict.fromkeys(u.source.audio for u in utterances) if path and path.is_file()
@@ -62,17 +72,24 @@ class Recordings:
             if (path := utterance.source.audio) is None:
                 self.utterances.append(utterance)
             elif path not in digests:
-                self._faults.setdefault(f"{path} is missing", utterance.origin)
+                self._refuse(_Clip(utterance, path, "", utterance.id), f"{path} is missing")
             else:
-                self._take(_Clip(utterance, path, digests[path]))
+                self._take(_Clip(utterance, path, digests[path], utterance.id))
+
+    def screen(self) -> Screening:
+        """Find the faults that `attach_frames` would raise, and compute nothing."""
+        clips = [clip for clip in self._clips if clip.key not in self.store]  # The others have passed before.
+        with progress("Checking the recordings", len(clips)) as advance:
+            for clip in clips:
+                self._samples(clip)
+                advance(1)
+        return Screening(dict(self._faults_by_id), {clip.given_id for clip in clips})
 
     def attach_frames(self, device: str = "cpu") -> None:
         """Give each input its frames. Those that the store lacks are computed, unless there are faults."""
         clips = {clip.key: clip for clip in self._clips}
         if self._faults:
-            for key, clip in clips.items():
-                if key not in self.store:
-                    self._samples(clip)
+            self.screen()
         else:
             self.store.complete(clips, lambda keys: self._extract([clips[key] for key in keys], device))
         if self._faults:
@@ -91,7 +108,7 @@ class Recordings:
         utterance, source = clip.utterance, clip.utterance.source
         if math.isnan(clip.start + (source.end or 0)):
             fault = f"the start or end of '{utterance.id}' is not in seconds from 0, such as 12.5"
-            self._faults[fault] = utterance.origin
+            self._refuse(clip, fault)
             return
         if place := self.store.places.get(clip.key):
             seconds = (place.stop - place.start) // self.encoder.width * FRAME_SECONDS
@@ -121,7 +138,7 @@ class Recordings:
             try:
                 self._durations[clip.path] = audio.duration(clip.path)
             except audio.BadRecording as fault:
-                self._faults.setdefault(f"{clip.path} {fault}", clip.utterance.origin)
+                self._refuse(clip, f"{clip.path} {fault}")
                 return None
         whole, end = self._durations[clip.path], clip.utterance.source.end
         if not 0 <= clip.start < whole or (end or 0) > whole + OVERRUN_SECONDS:
@@ -130,14 +147,11 @@ class Recordings:
         return (whole if end is None else min(end, whole)) - clip.start
 
     def _cut(self, clip: _Clip, seconds: float) -> None:
-        from phonvis.data.speech import audio, pauses
-
-        def write(target: Path) -> None:
-            target.write_text(json.dumps(pauses.cut_at_pauses(clip.path, seconds)))
+        from phonvis.data.speech import audio
 
         whole = clip.utterance
         try:
-            spans = json.loads(cached(f"pauses/{clip.file_digest}-{FRAME_RULES}.json", write).read_text())
+            spans = stretches_of_sound(clip.path, clip.file_digest, seconds)
         except audio.BadRecording as fault:
             self._fault(clip, str(fault))
             return
@@ -187,4 +201,20 @@ class Recordings:
         source = clip.utterance.source
         span = f" from {source.start:g} s" if source.start is not None else ""
         span += f" to {source.end:g} s" if source.end is not None else ""
-        self._faults.setdefault(f"{clip.path}{span} {what}", clip.utterance.origin)
+        self._refuse(clip, f"{clip.path}{span} {what}")
+
+    def _refuse(self, clip: _Clip, fault: str) -> None:
+        self._faults.setdefault(fault, clip.utterance.origin)
+        self._faults_by_id.setdefault(clip.given_id, fault)
+
+
+def stretches_of_sound(path: Path, file_digest: str, seconds: float) -> list[tuple[float, float]]:
+    """A whole recording's, as its pauses part them. They are cached."""
+
+    def write(target: Path) -> None:
+        from phonvis.data.speech import pauses
+
+        target.write_text(json.dumps(pauses.cut_at_pauses(path, seconds)))
+
+    spans = json.loads(cached(f"pauses/{file_digest}-{FRAME_RULES}.json", write).read_text())
+    return [(start, end) for start, end in spans]

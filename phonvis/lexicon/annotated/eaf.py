@@ -88,6 +88,13 @@ class Eaf:
             name = self.tiers[name].attrib["PARENT_REF"]
         return name
 
+    def is_anchor(self, name: str) -> bool:
+        """Whether pympi can find the times of annotations that refer to this tier's.
+
+        It takes every dependent tier for one of references, and so fails below one that has times.
+        """
+        return not self.tiers[self.nearest_aligned(name)].get("PARENT_REF")
+
     def text(self) -> str:
         self._merge_slots()
         if self._counter is None:

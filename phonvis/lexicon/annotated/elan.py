@@ -12,6 +12,7 @@ from phonvis.data.field.files import MEDIA_TYPES
 from phonvis.data.field.recordings import Finder
 from phonvis.lexicon.annotated.eaf import ASSOCIATION, INCLUSION, SUBDIVISION, Eaf
 from phonvis.lexicon.annotated.placing import UNTIMED, Placed, by_timing, confidence, lanes
+from phonvis.lexicon.annotated.word_times import Span
 from phonvis.lexicon.draft import Token
 
 Anchored = tuple[Placed, str]  # A sentence, and the id of its annotation.
@@ -28,12 +29,7 @@ def annotated_eaf(text: Text, placed: Sequence[Placed], folder: Path, finder: Fi
             by_tier[eaf.tier_of[one.segment.id]].append((one, one.segment.id))
     for parent, sentences in by_tier.items():
         speaker = sentences[0][0].speaker
-        if heard := [
-            (one, anchor) for one, anchor in sentences if one.sentence.recognized and one.sentence.text
-        ]:
-            tier = eaf.add_tier("recognized", speaker, ASSOCIATION, parent)
-            for one, anchor in heard:
-                eaf.add_referring(tier, one.sentence.text, anchor)
+        _add_recognized(eaf, sentences, parent, speaker)
         _add_words(eaf, sentences, parent, speaker)
     # What the file has no segments for gets its own.
     for lane in lanes(one for one in placed if not one.segment):
@@ -46,12 +42,27 @@ def annotated_eaf(text: Text, placed: Sequence[Placed], folder: Path, finder: Fi
     return eaf.text()
 
 
+def _add_recognized(eaf: Eaf, sentences: Sequence[Anchored], parent: str, speaker: str) -> None:
+    refers = eaf.is_anchor(parent)
+    heard = [
+        (anchor if refers else one.span, one.sentence.text)
+        for one, anchor in sentences
+        if one.sentence.recognized and one.sentence.text and one.span
+    ]
+    if heard:
+        _add_values(eaf, "recognized", speaker, parent, refers, heard)
+
+
 def _add_words(eaf: Eaf, sentences: Sequence[Anchored], parent: str, speaker: str) -> None:
     anchors = dict(sentences)
+    if not eaf.is_anchor(parent):
+        for one in anchors:
+            if one.segment and one.segment.exact:
+                one.estimate_times()
     groups = by_timing(anchors)
     for ending, group in groups.items():
-        words: list[tuple[Token, str]] = []
-        if ending == UNTIMED:
+        words: list[tuple[Token, str | Span]] = []
+        if is_untimed := ending == UNTIMED:
             ending = ending if len(groups) > 1 else ""
             tier = eaf.add_tier(f"words{ending}", speaker, SUBDIVISION, parent)
             for one in group:
@@ -63,22 +74,26 @@ def _add_words(eaf: Eaf, sentences: Sequence[Anchored], parent: str, speaker: st
             tier = eaf.add_tier(f"words{ending}", speaker, INCLUSION, eaf.nearest_aligned(parent))
             for one in group:
                 for token, span in zip(one.sentence.tokens, one.word_spans or (), strict=True):
-                    words.append((token, eaf.add_aligned(tier, token.form, span)))
-        _add_glosses(eaf, words, tier, speaker, ending)
+                    eaf.add_aligned(tier, token.form, span)
+                    words.append((token, span))
+        above, glossed = tier.attrib["TIER_ID"], [(token, place) for token, place in words if token.gloss]
+        glosses = [(place, token.gloss or "") for token, place in glossed]
+        _add_values(eaf, f"glosses{ending}", speaker, above, is_untimed, glosses)
+        if chances := [(place, confidence(token)) for token, place in glossed]:
+            _add_values(eaf, f"confidence{ending}", speaker, above, is_untimed, chances)
 
 
-def _add_glosses(
-    eaf: Eaf, words: Sequence[tuple[Token, str]], above: Element, speaker: str, ending: str
+def _add_values(
+    eaf: Eaf, what: str, speaker: str, parent: str, refers: bool, values: Sequence[tuple[str | Span, str]]
 ) -> None:
-    parent = above.attrib["TIER_ID"]
-    glossed = [(token, anchor) for token, anchor in words if token.gloss]
-    glosses = eaf.add_tier(f"glosses{ending}", speaker, ASSOCIATION, parent)
-    for token, anchor in glossed:
-        eaf.add_referring(glosses, token.gloss or "", anchor)
-    if glossed:
-        chances = eaf.add_tier(f"confidence{ending}", speaker, ASSOCIATION, parent)
-        for token, anchor in glossed:
-            eaf.add_referring(chances, confidence(token), anchor)
+    """A tier with one value for an annotation of its parent: by that one's id, or else at its time."""
+    above = parent if refers else eaf.nearest_aligned(parent)
+    tier = eaf.add_tier(what, speaker, ASSOCIATION if refers else INCLUSION, above)
+    for place, value in values:
+        if isinstance(place, str):
+            eaf.add_referring(tier, value, place)
+        else:
+            eaf.add_aligned(tier, value, place)
 
 
 def _mend_links(eaf: Eaf, text: Text, folder: Path, finder: Finder) -> None:

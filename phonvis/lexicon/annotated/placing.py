@@ -23,6 +23,11 @@ class Placed:
     is_heard: bool  # Whether it has a recording.
     is_estimated: bool = False  # Whether nobody has measured `word_spans`.
 
+    def estimate_times(self) -> None:
+        """For words that have none."""
+        if self.span and not self.word_spans:
+            self.word_spans, self.is_estimated = estimated(self.sentence.tokens, self.span), True
+
 
 class Placer:
     def __init__(self, draft: Draft, collection: Collection) -> None:
@@ -51,8 +56,7 @@ class Placer:
             # A TextGrid has no place for a word without times.
             if one.span and (one.is_heard or text.document.format == "textgrid"):
                 one.word_spans = own_words.spans(tokens, one.span) or one.word_spans
-                if not one.word_spans:
-                    one.word_spans, one.is_estimated = estimated(tokens, one.span), True
+                one.estimate_times()
         return sorted(placed, key=lambda one: one.span or (0, 0))
 
     def _place(self, line: Line, offset: float, segment: Segment | None) -> Iterator[Placed]:
