@@ -9,6 +9,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from corpora import read_table, write_table
+from field_files import recording, write
 from filelock import FileLock
 from glossed_corpora import NOUNS, field_rows
 
@@ -123,7 +124,8 @@ def test_corrections_last_from_round_to_round(lexicon):
     Path("list.csv").write_text("word,gloss\nbuzi,antelope\n")
     lexicon("data.known=list.csv")
     assert [glosses()[word] for word in ("mbwa", "paka", "buzi")] == ["jackal", "leopard", "antelope"]
-    lexicon()
+    Path("list.csv").unlink()
+    assert "list.csv is gone" in lexicon()
     assert [glosses()[word] for word in ("mbwa", "paka", "buzi")] == ["jackal", "leopard", "goat"]
 
     fill_in("draft/lexicon.xlsx", "mbwa", confirm=None)
@@ -132,6 +134,47 @@ def test_corrections_last_from_round_to_round(lexicon):
     assert not list(Path("draft").glob("*.new*"))
     lexicon("data.known=null")
     assert glosses()["paka"] == "cat" and len(list(Path("draft/corrections").iterdir())) == 3
+
+
+def test_tiers_words_and_letters_are_remembered_and_read_anew(lexicon, tmp_path, monkeypatch):
+    records = (f"\\t {row['text']}\n\\fe {row['translation']}\n\\fn lain sekali\n" for row in field_rows(40))
+    write("corpus/story.txt", "\n".join(records))
+    write("corpus/list.csv", "word,gloss\nbuzi,antelope\n"), write("letters.txt", "mb")
+    lexicon("data.tiers.translation=fe", "data.known=corpus/list.csv", "data.inventory=letters.txt")
+    assert "Step 1" not in (printed := lexicon()) and "As last time: data.tiers.translation=fe" in printed
+
+    shutil.copytree(".", tmp_path / "moved", ignore=shutil.ignore_patterns("moved"))
+    monkeypatch.chdir(tmp_path / "moved")
+    write("corpus/list.csv", "word,gloss\nbuzi,antelope\npaka,lynx\n")
+    fill_in("draft/lexicon.xlsx", "mbwa", corrected_gloss="jackal")
+    lexicon("data.known=draft/lexicon.xlsx")
+    assert [glosses()[word] for word in ("mbwa", "paka", "buzi")] == ["jackal", "lynx", "antelope"]
+    assert "mb w a" in [row["phones"] for row in read_table("draft/lexicon.tsv")]
+
+    assert "It is not clear which tier" in lexicon("data.tiers.translation=null", status=1)
+    lexicon("data.known=null", "data.inventory=null")
+    assert "m b w a" in [row["phones"] for row in read_table("draft/lexicon.tsv")]
+    assert glosses()["buzi"] == "goat" and "data.known" not in lexicon().splitlines()[0]
+
+
+def test_sound_that_nobody_has_annotated_is_announced_and_can_be_kept_out_for_good(lexicon):
+    recording("corpus/private.wav")
+    assert "whoever gets the dictionary can play it" in lexicon(rows=field_rows(5))
+    assert len(list(Path("draft/dictionary-audio").iterdir())) == 1
+    for words in (["data.unannotated=skip"], []):
+        assert "no recordings" in lexicon(*words)
+        assert not list(Path("draft").glob("dictionary-audio/*"))
+
+
+def test_a_row_that_no_model_takes_does_not_stop_the_others(lexicon):
+    rows = field_rows(40)
+    rows[0]["text"] = "mbwa " * 600
+    rows[1]["translation"] = " ".join(f"word{number}" for number in range(201))
+    rows[2]["translation"] = "สุนัขกำลังวิ่งอยู่ในสวนหลังบ้านของเรา"
+    printed = lexicon(rows=rows)
+    assert all(f"texts.tsv, line {line}: the t" in printed for line in (2, 3, 4))
+    assert {row["id"] for row in read_table("draft/words.tsv")} == {row["id"] for row in rows[1:]}
+    assert glosses()["mbwa"] == "dog" and "word200" in Path("draft/dictionary.html").read_text()
 
 
 def test_an_edited_output_that_is_not_given_back_is_left_alone(lexicon):

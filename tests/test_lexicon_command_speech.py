@@ -8,16 +8,20 @@ import numpy as np
 import pytest
 import soundfile
 from corpora import read_table, toy_rows
+from field_files import recording
 from rapidfuzz.distance import Levenshtein
 from test_lexicon_command import glosses, lexicon  # noqa: F401
 
 import phonvis
 from phonvis.data.speech import synthesis
+from phonvis.data.speech.encoder import SpeechEncoder
+from phonvis.data.speech.frames import Recordings
 from phonvis.data.text.transcriber import Transcriber
 from phonvis.data.utterance import Source, Utterance
 from phonvis.lexicon.draft import Sentence, Token
 from phonvis.tasks.lexicon import route, steps
-from phonvis.tasks.lexicon.survey import Survey
+from phonvis.tasks.lexicon.settings import Settings
+from phonvis.tasks.lexicon.survey import Survey, screen, survey
 
 TINY = ["data.speech_encoder=openai/whisper-tiny", "data.speech_layer=2"]
 SMALL = {"model.hidden": 48, "model.layers": 1, "model.lr": 0.005, "trainer.precision": "32-true"}
@@ -103,7 +107,11 @@ def test_some_transcripts_serve_for_all_the_recordings(lexicon, spoken, monkeypa
 
 def test_with_few_transcripts_the_other_recordings_are_searched_by_sound(lexicon, spoken):  # noqa: F811
     truth, _ = spoken
-    printed = lexicon(*TINY, rows=transcribed(truth, 5))
+    Path("corpus").mkdir()
+    soundfile.write("corpus/dead.wav", np.zeros(32_000), 16_000)
+    dead = truth[-1] | {"id": "dead", "audio": "dead.wav", "start": 0.5, "end": 2}
+    printed = lexicon(*TINY, rows=transcribed([*truth, dead], 5))
+    assert "line 122: corpus/dead.wav from 0.5 s to 2 s is silent" in printed
     assert (
         "too little transcribed speech" in printed and "most words that are found by their sound" in printed
     )
@@ -116,10 +124,25 @@ def test_with_few_transcripts_the_other_recordings_are_searched_by_sound(lexicon
         assert row["start"] - 0.01 <= float(word["start"]) < float(word["end"]) <= row["end"] + 0.05
 
     draft = phonvis.draft_lexicon("corpus", "draft", dict(word.split("=") for word in TINY))
-    assert [sentence.id for sentence in draft.sentences] == [row["id"] for row in truth]
+    assert [sentence.id for sentence in draft.sentences] == [*(row["id"] for row in truth), "dead"]
     for number, entry in enumerate(draft.entries):
         tokens = [draft.sentences[at].tokens[word] for at, word in entry.occurrences]
         assert {(token.entry, token.form) for token in tokens} == {(number, entry.headword)}
+
+
+def test_recordings_that_were_heard_before_take_no_time_to_hear(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHONVIS_CACHE", str(tmp_path / "cache"))
+    encoder = SpeechEncoder("tiny", "tiny", 1, 1, 1)
+    monkeypatch.setattr(Settings, "encoder", encoder)
+    spans = [Source("", audio=recording("a.wav"), start=at, end=at + 2) for at in (0, 4)]
+    said = [Utterance(str(source.start), source) for source in spans]
+    store, key = encoder.store(), Recordings(said, encoder)._clips[0].key
+    store.complete([key], lambda _: store.append({key: np.zeros(100)}))
+    found = survey(said, Settings())
+    planner = steps.Planner(route.Route(spotted=said), found, Settings(), tmp_path)
+    before = planner.steps([])[0].seconds
+    screen(found, said, encoder)
+    assert before - planner.steps([])[0].seconds == pytest.approx(2 * steps.FRAMES_A_SECOND_HEARD)
 
 
 @pytest.mark.parametrize(("heard", "doubted"), [("mbwa", True), ("mbwa na", False)])

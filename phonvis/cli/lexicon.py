@@ -40,10 +40,12 @@ Settings
                                cut (default); all: none is cut; hidden: all are
   data.language=letters        read the text letter by letter (default), or as
                                the eSpeak voice of this name says it
+  data.unannotated=skip        leave out sound with no text and no translation
   data.speech_encoder=NAME     the speech model that hears recordings, with
   data.speech_layer=NUMBER     the layer of it that is used
   trainer.accelerator=cpu      use no graphics card
 
+A draft remembers its settings for the next time. The value null drops one.
 Put quotes around a name that has spaces. The guide is docs/guides/lexicon.md.\
 """
 SETTING = re.compile(r"[-+~]*([A-Za-z][\w.-]*)=(.*)", re.DOTALL)
@@ -90,7 +92,7 @@ def parse(words: Sequence[str]) -> tuple[list[Path], dict[str, Any]]:
         elif key in settings:
             raise UserError(f"{key} is given twice. Give it once.")
         else:
-            settings[key] = value
+            settings[key] = None if value == "null" else value
     return corpus, settings
 
 

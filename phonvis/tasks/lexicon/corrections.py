@@ -1,7 +1,7 @@
 """Keeping the user's corrections from one round to the next.
 
 A corrected file is copied into the draft's folder, and stays in use whether or not it is named again. A plain
-word list is read where it lies, and only when it is named.
+word list is read where it lies.
 """
 
 import logging
@@ -29,6 +29,11 @@ def kinds_of(named: Sequence[Path]) -> dict[Path, Kind]:
     return kinds
 
 
+def is_word_list(path: Path, kind: Kind, folder: DraftFolder) -> bool:
+    """Whether it is the user's own, and no correction of one of ours."""
+    return kind in (Kind.LIST, Kind.LIFT) and not folder.is_output(path)
+
+
 def known_files(named: Mapping[Path, Kind], folder: DraftFolder, afresh: bool) -> list[Path]:
     """The word lists, and then the copies of corrected files, the oldest first.
 
@@ -42,7 +47,7 @@ def known_files(named: Mapping[Path, Kind], folder: DraftFolder, afresh: bool) -
         is_only_copy = is_workbook and not any(one["workbook"] for one in used) and read_decisions(path)
         if folder.is_as_written(path) and not is_only_copy:
             log.info(f"{path} has no new corrections.")
-        elif kind in (Kind.LIST, Kind.LIFT) and not folder.is_output(path):
+        elif is_word_list(path, kind, folder):
             lists.append(path)
         else:
             new = {"copy": _copy(path, folder).name, "source": str(path.resolve()), "workbook": is_workbook}

@@ -11,13 +11,14 @@ from phonvis.data.readers import field
 from phonvis.errors import UserError
 from phonvis.lexicon.draft import Draft
 from phonvis.paths import absolute
-from phonvis.tasks.lexicon.corrections import kinds_of, known_files
+from phonvis.tasks.lexicon.corrections import known_files
 from phonvis.tasks.lexicon.folder import WORKBOOK, DraftFolder
+from phonvis.tasks.lexicon.memory import recalled, remember
 from phonvis.tasks.lexicon.route import choose_route, doubts_about
 from phonvis.tasks.lexicon.settings import Settings
 from phonvis.tasks.lexicon.step import Step
 from phonvis.tasks.lexicon.steps import STARTING, Planner
-from phonvis.tasks.lexicon.survey import survey
+from phonvis.tasks.lexicon.survey import is_unannotated, screen, survey
 from phonvis.tasks.lexicon.wording import counted, plain_errors, spoken_length
 
 log = logging.getLogger(__name__)
@@ -50,19 +51,25 @@ def draft_lexicon(
 
 def _draft(title: str, paths: list[Path], folder: DraftFolder, settings: Settings) -> Draft:
     folder.check(paths)
-    named = kinds_of(settings.known or ())
+    settings, named = recalled(settings, folder)
     paths = _without(settings.files, paths) if settings.files else paths
     corpus = field.read(path=paths, tiers=settings.tiers)
     for note in corpus.notes:
         log.info(note)
+    if settings.unannotated == "skip":
+        corpus.utterances = [u for u in corpus.utterances if not is_unannotated(u)]
     found = survey(corpus.utterances, settings)
     route = choose_route(found, settings.boundaries)
+    if listened_to := route.heard or route.spotted:
+        screen(found, listened_to, settings.encoder)
+        route = choose_route(found, settings.boundaries)
     _say("Your corpus has:", found.findings())
-    for warning in (*found.warnings, *route.notes):
+    for warning in (*found.warnings(), *route.notes):
         log.warning(warning)
 
     with folder.claimed():
         known = known_files(named, folder, afresh=settings.known == ())
+        remember(settings, named, folder)
         if known and not route.spelled:
             log.warning("Your words and corrections cannot guide this draft, since it has no text.")
         steps = Planner(route, found, settings, folder.work).steps(known)

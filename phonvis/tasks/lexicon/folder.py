@@ -32,11 +32,12 @@ class DraftFolder:
             "written": {},  # For each output, the digests that it has if nobody has changed it.
             "corrections": [],  # Those in use, the oldest first.
             "workbook": WORKBOOK,  # The name of the newest.
+            "settings": {},  # Those that the user has given, each as a list.
         }
         self._published: set[Path] = set()
 
     def check(self, corpus: Sequence[Path]) -> None:
-        """Refuse a folder that is somebody else's."""
+        """Refuse a folder that is somebody else's, and read the record of one that is ours."""
         if inside := [path for path in corpus if self.holds(path)]:
             raise UserError(
                 f"output_dir={self.path} holds your own {inside[0].name}. Give the draft a folder to itself."
@@ -47,6 +48,7 @@ class DraftFolder:
             raise UserError(
                 f"output_dir={self.path} has files in it, and is not a draft. Give the name of a new folder."
             )
+        self._read_record()
 
     def holds(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.path.resolve())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from phonvis.data.field import Tiers
-from phonvis.data.speech.encoder import DEFAULT_ENCODER
+from phonvis.data.speech.encoder import DEFAULT_ENCODER, SpeechEncoder
 from phonvis.errors import UserError, suggest
 from phonvis.nested import flatten
 from phonvis.paths import absolute
@@ -19,12 +19,17 @@ KEYS = {
     "data.inventory": "inventory",
     "data.language": "language",
     "data.boundaries": "boundaries",
+    "data.unannotated": "unannotated",
     "data.speech_encoder": "speech_encoder",
     "data.speech_layer": "speech_layer",
     "trainer.accelerator": "accelerator",
 }
 LISTS = ("data.known", "data.tiers.text", "data.tiers.translation")  # Each takes one value or several.
-CHOICES = {"data.boundaries": ("given", "hidden", "all"), "trainer.accelerator": ("auto", "cpu", "cuda")}
+CHOICES = {
+    "data.boundaries": ("given", "hidden", "all"),
+    "data.unannotated": ("use", "skip"),
+    "trainer.accelerator": ("auto", "cpu", "cuda"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,15 @@ class Settings:
     inventory: Path | None = None
     language: str = "letters"
     boundaries: str = "given"  # With all, no sentence is cut but at its spaces.
+    unannotated: str = "use"  # What becomes of sound that has neither text nor translation.
     speech_encoder: str = DEFAULT_ENCODER
     speech_layer: int | None = None
     accelerator: str | None = None
+    given: frozenset[str] = frozenset()  # The keys that the user gave, also as null.
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":
-        values: dict[str, Any] = {}
+        values: dict[str, Any] = {"given": frozenset(key for key, _ in flatten(given))}
         for key, value in flatten(given):
             if key not in KEYS:
                 raise UserError(f"{key} is not a setting of phonvis lexicon. {_similar(key)}")
@@ -59,6 +66,10 @@ class Settings:
     @property
     def tiers(self) -> Tiers:
         return Tiers(self.text_tiers, self.translation_tiers)
+
+    @property
+    def encoder(self) -> SpeechEncoder:
+        return SpeechEncoder.named(self.speech_encoder, self.speech_layer)
 
     @property
     def files(self) -> list[Path]:

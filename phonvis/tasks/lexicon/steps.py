@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from phonvis.data.speech.encoder import SpeechEncoder
 from phonvis.data.utterance import Utterance
 from phonvis.tasks.lexicon.route import Route
 from phonvis.tasks.lexicon.settings import Settings
 from phonvis.tasks.lexicon.step import Step
-from phonvis.tasks.lexicon.survey import Survey
+from phonvis.tasks.lexicon.survey import Survey, is_translated
 
 EVERY_RUN = {"data.fit_on": "all", "data.backbone": None, "callbacks": "none"}
 RECIPES: dict[str, dict[str, Any]] = {
@@ -50,7 +49,7 @@ class Planner:
     def _recognizer(self) -> Step:
         clips, heard = len(self.found.transcribed), self.route.heard
         learning = min(RECOGNIZER_AT_MOST, RECOGNIZER_A_CLIP * max(clips, FEW_CLIPS))
-        seconds = learning + FRAMES_A_SECOND_HEARD * self.found.seconds_of(heard)
+        seconds = learning + self._listening(heard)
         purpose = "Listen to the recordings, and learn from your transcripts how each letter sounds"
         return self._step("recognizer", purpose, seconds, heard, ["text", "audio"], longer_training(clips))
 
@@ -80,8 +79,12 @@ class Planner:
     def _spotter(self) -> Step:
         spotted = self.route.spotted
         purpose = "Listen to the recordings with no text, and find where each translated word is said"
-        seconds = (FRAMES_A_SECOND_HEARD + SPOTTER_A_SECOND_HEARD) * self.found.seconds_of(spotted)
+        seconds = self._listening(spotted) + SPOTTER_A_SECOND_HEARD * self.found.seconds_of(spotted)
         return self._step("spotter", purpose, seconds, spotted, ["id", "translation", "audio"], {})
+
+    def _listening(self, utterances: Sequence[Utterance]) -> float:
+        new = [u for u in utterances if u.id not in self.found.heard_before]
+        return FRAMES_A_SECOND_HEARD * self.found.seconds_of(new)
 
     def _step(
         self,
@@ -98,7 +101,7 @@ class Planner:
             settings |= {"data.language": chosen.language, "data.inventory": chosen.inventory}
             depends_on.append(self.found.transcriber.espeak_version)
         if "audio" in columns:
-            encoder = SpeechEncoder.named(chosen.speech_encoder, chosen.speech_layer)
+            encoder = chosen.encoder
             settings |= {"data.speech_encoder": encoder.name, "data.speech_layer": encoder.layer}
             depends_on.append(encoder.key)
         rows = [_row(u, columns, u.id in self.found.seconds) for u in utterances]
@@ -133,7 +136,7 @@ def _row(utterance: Utterance, columns: Sequence[str], is_heard: bool) -> dict[s
     cells: dict[str, Any] = {"id": utterance.id} if "id" in columns else {}
     if "text" in columns:
         cells |= {"text": source.text, "phones": source.phones}
-    if "translation" in columns:
+    if "translation" in columns and is_translated(utterance):
         cells |= {"translation": source.translation, "concepts": " ".join(source.concepts or ())}
     if "audio" in columns and is_heard:
         cells |= {"audio": source.audio, "start": source.start, "end": source.end}

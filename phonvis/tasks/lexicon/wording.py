@@ -11,6 +11,7 @@ from phonvis.errors import UserError
 MUTED = (
     *("phonvis.tasks", "phonvis.models", "phonvis.runs", "phonvis.report", "phonvis.device"),
     *("phonvis.data.dataset", "phonvis.data.readers", "phonvis.data.text", "phonvis.data.delimited"),
+    "phonvis.data.speech.frames",
 )
 REWORDED = {
     r"(\d+) concepts; the limit is (\d+)\. Split the row": (
@@ -52,7 +53,11 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        message = str(error)
-        for pattern, plain in REWORDED.items():
-            message = re.sub(pattern, plain, message)
-        raise UserError(message) from None
+        raise UserError(plainly(error)) from None
+
+
+def plainly(error: UserError) -> str:
+    message = str(error)
+    for pattern, plain in REWORDED.items():
+        message = re.sub(pattern, plain, message)
+    return message
