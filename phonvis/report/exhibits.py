@@ -54,13 +54,10 @@ class Exports:
     def show(self, exhibit: Exhibit, setting: str = "") -> dict[str, Any]:
         """Save it, and give what the page needs."""
         table, name = exhibit.table, exhibit.name or exhibit.table.name
-        path = self._path(setting, name, "tex")
-        write_text(path, latex(table))
-        self.titles[path.name] = f"{setting}: {table.title}" if setting else table.title
         return {
             "table": table,
             "labels": table.labels if isinstance(table, ScoreTable) else 1,
-            "files": {"CSV": self.csv(table, setting, name), "LaTeX": path.name},
+            "files": {"CSV": self.csv(table, setting, name), "LaTeX": self.tex(table, setting, name)},
             "figures": [self._picture(one, setting, key) for key, one in exhibit.figures.items()],
             "about": exhibit.about,
             "conclusions": exhibit.conclusions,
@@ -69,6 +66,11 @@ class Exports:
 
     def csv(self, table: Table, setting: str, name: str) -> str:
         table.save(path := self._path(setting, name, "csv"))
+        return path.name
+
+    def tex(self, table: Table, setting: str, name: str) -> str:
+        write_text(path := self._path(setting, name, "tex"), latex(table))
+        self.titles[path.name] = f"{setting}: {table.title}" if setting else table.title
         return path.name
 
     def pdf(self, figure: Figure, setting: str, name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from phonvis.data.utterance import NULL
-from phonvis.lexicon.draft import Draft
+from phonvis.lexicon.draft import DraftEntry
 from phonvis.report import aligner_figures, conclusions, explanations, probe_figures
 from phonvis.report.canvas import COLOURS, blank_figure
 from phonvis.report.cells import Cell, tabulate
@@ -91,7 +91,14 @@ def soft_alignment_table(examples: Sequence[Mapping[str, Any]]) -> Table:
     return tabulate("Soft alignments", ["id", "place", "phone", "concept", "probability"], rows)
 
 
-def entry_table(draft: Draft) -> Table:
+def shortest_alignment_table(examples: Sequence[Mapping[str, Any]]) -> Table:
+    """One heat map as numbers, to fit a page."""
+    row = min(examples, key=lambda row: len(row["phones"]))
+    rows = [[phone, *map(float, own)] for phone, own in zip(row["phones"], row["probabilities"], strict=True)]
+    return tabulate(f"Soft alignment of {row['id']}", ["phone", NULL, *row["concepts"]], rows)
+
+
+def entry_table(title: str, entries: Sequence[DraftEntry]) -> Table:
     rows: list[list[str | float]] = [
         [
             entry.headword,
@@ -99,6 +106,6 @@ def entry_table(draft: Draft) -> Table:
             int(entry.row.get("count") or len(entry.occurrences)),
             entry.confidence,
         ]
-        for entry in draft.entries
+        for entry in entries
     ]
-    return tabulate("Lexicon", ["headword", "gloss", "count", "confidence"], rows)
+    return tabulate(title, ["headword", "gloss", "count", "confidence"], rows)

@@ -18,6 +18,7 @@ from phonvis.runs.folder import RunFolder
 from phonvis.runs.sweep import Group
 
 EXAMPLES_OF_AN_ENTRY = 3
+ENTRIES_ON_PAPER = 40  # A tabular cannot be longer than a page.
 IMAGE_SETTINGS = ("data.images", "data.features", "data.backbone", "data.image_size")
 
 
@@ -95,11 +96,18 @@ def setting_section(group: Group, detailed: bool, exports: Exports) -> dict[str,
     if examples := aligner_figures.soft_alignments(run):
         files = {
             "CSV": exports.csv(run_exhibits.soft_alignment_table(examples), group.label, "heat_maps"),
+            "LaTeX": exports.tex(run_exhibits.shortest_alignment_table(examples), group.label, "heat_maps"),
             "PDF": exports.pdf(aligner_figures.heat_maps(examples), group.label, "heat_maps"),
         }
         section["heat_maps"] = {"rows": examples, "files": files}
     if (run.path / "lexicon.tsv").is_file() and (draft := read_draft(run.path)).entries:
-        files = {"CSV": exports.csv(run_exhibits.entry_table(draft), group.label, "lexicon")}
+        surest = run_exhibits.entry_table(
+            "The surest entries of the lexicon", draft.entries[:ENTRIES_ON_PAPER]
+        )
+        files = {
+            "CSV": exports.csv(run_exhibits.entry_table("Lexicon", draft.entries), group.label, "lexicon"),
+            "LaTeX": exports.tex(surest, group.label, "lexicon"),
+        }
         section["lexicon"] = {"data": dictionary_data(draft, examples=EXAMPLES_OF_AN_ENTRY), "files": files}
     return section
 
