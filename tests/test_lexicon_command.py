@@ -166,6 +166,17 @@ def test_sound_that_nobody_has_annotated_is_announced_and_can_be_kept_out_for_go
         assert not list(Path("draft").glob("dictionary-audio/*"))
 
 
+def test_a_no_takes_a_word_out_of_a_word_list(lexicon):
+    lexicon(rows=[{"text": "mbwa ehh anakula"}, {"text": "paka ehh analala"}])
+    fill_in("draft/lexicon.xlsx", "ehh", confirm="no")
+    for _ in range(2):
+        lexicon("data.known=draft/lexicon.xlsx")
+        assert set(glosses()) == {"mbwa", "anakula", "paka", "analala"}
+    fill_in("draft/lexicon.xlsx", "ehh", confirm=None)
+    lexicon("data.known=draft/lexicon.xlsx")
+    assert "ehh" in glosses()
+
+
 def test_a_row_that_no_model_takes_does_not_stop_the_others(lexicon):
     rows = field_rows(40)
     rows[0]["text"] = "mbwa " * 600

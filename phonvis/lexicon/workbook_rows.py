@@ -37,6 +37,12 @@ def workbook_rows(draft: Draft, known: Sequence[Path]) -> list[tuple[Decision, D
     return rows + [(decision, None) for decision in left.values()]
 
 
+def without_rejected(entries: Sequence[DraftEntry], known: Sequence[Path]) -> list[DraftEntry]:
+    """A no on an entry with no gloss says that it is no word. One on a gloss is the model's to heed."""
+    rejected = {_word(d) for d in _standing(known) if d.mark == NO and not d.gloss and not d.ruled_out}
+    return [entry for entry in entries if entry.gloss or _word(_guess(entry)) not in rejected]
+
+
 def examples_cell(draft: Draft, entry: DraftEntry) -> str:
     """Each sentence over its translation. A word that has no spelling is found by its time."""
     lines = []

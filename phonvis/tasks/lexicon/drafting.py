@@ -79,7 +79,7 @@ def _draft(title: str, paths: list[Path], folder: DraftFolder, settings: Setting
         from phonvis.tasks.lexicon.outputs import joined, write_outputs  # Its libraries are slow to import.
 
         runs = [step.run for step in steps if step.model != "recognizer"]
-        draft = joined(title, corpus, runs, route.notes)
+        draft = joined(title, corpus, runs, route.notes, known)
         for doubt in doubts_about(draft.sentences, found):
             log.warning(doubt)
             draft.notes.insert(0, doubt)

@@ -18,11 +18,14 @@ from phonvis.lexicon.lift import write_lift
 from phonvis.lexicon.table import LEXICON_COLUMNS
 from phonvis.lexicon.words import WORD_COLUMNS
 from phonvis.lexicon.workbook import write_workbook
+from phonvis.lexicon.workbook_rows import without_rejected
 from phonvis.report.dictionary import write_dictionary
 from phonvis.tasks.lexicon.folder import WORKBOOK, DraftFolder
 
 
-def joined(title: str, corpus: Corpus, runs: Sequence[Path], notes: Sequence[str]) -> Draft:
+def joined(
+    title: str, corpus: Corpus, runs: Sequence[Path], notes: Sequence[str], known: Sequence[Path]
+) -> Draft:
     """No two runs share a sentence. One that is in none has no words, but can be read and played."""
     parts, ids = [read_draft(run) for run in runs], {u.id for u in corpus.utterances}
     found: dict[str, list[Sentence]] = {}
@@ -42,7 +45,9 @@ def joined(title: str, corpus: Corpus, runs: Sequence[Path], notes: Sequence[str
         draft.gloss_language = draft.gloss_language or part.gloss_language
         if any(entry.gloss for entry in part.entries) or any(s.recognized for s in part.sentences):
             draft.notes += part.notes  # Otherwise ours say the same, and how much is needed.
-    draft.entries.sort(key=lambda entry: -entry.confidence)
+    draft.entries = sorted(without_rejected(draft.entries, known), key=lambda entry: -entry.confidence)
+    for token in (token for sentence in draft.sentences for token in sentence.tokens):
+        token.entry = None
     for number, entry in enumerate(draft.entries):
         for at, word in entry.occurrences:
             draft.sentences[at].tokens[word].entry = number
