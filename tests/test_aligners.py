@@ -69,6 +69,11 @@ def test_smt_follows_ibm_model_1_and_equation_8(scoring):
         join = np.mean if scoring == "equation" else min if "unicorn" in concepts else max
         assert score.item() == pytest.approx(sum(math.log(join(row)) for row in chances))
 
+    ids, x = np.array(run.schema.concepts.encode(["cat", "dog"])), pairs[0][0][0]
+    weighted = run.model.score_weighted(as_rows(run, [(x, "")]), ids, np.array([[0.5, 1.5]]))
+    mean = (table["NULL"][x] + 0.5 * table["cat"].get(x, 0) + 1.5 * table["dog"].get(x, 0)) / 3
+    assert weighted.item() == pytest.approx(math.log(mean))
+
 
 def test_ties_go_to_null_and_then_to_the_first_concept():
     alignment = Alignment.by_runs(np.array([[0.4, 0.4, 0.2], [0.2, 0.4, 0.4], [0.2, 0.4, 0.4]]))

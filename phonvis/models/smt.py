@@ -23,10 +23,15 @@ class SMT(EMAligner):
 
     @checked("model")
     def __init__(
-        self, schema: Schema, *, tolerance: NonNegativeFloat, scoring: Literal["equation", "authors"]
+        self,
+        schema: Schema,
+        *,
+        tolerance: NonNegativeFloat,
+        scoring: Literal["equation", "authors"],
+        from_pixels: Literal["weighted", "named"],
     ) -> None:
         super().__init__(schema)
-        self.tolerance, self.scoring = tolerance, scoring
+        self.tolerance, self.scoring, self.from_pixels = tolerance, scoring, from_pixels
         self.register_buffer("table", torch.zeros(len(schema.concepts), len(schema.vocabulary)).double())
         self.register_buffer("log_likelihood", torch.tensor(-torch.inf).double())
         self._bitext: Bitext | None = None
@@ -57,6 +62,12 @@ class SMT(EMAligner):
             per_phone = np.stack([table[ids].mean(0) for ids in sets])
         else:
             per_phone = np.stack([table[UNK] if UNK in ids else table[ids].max(0) for ids in sets])
+        return torch.from_numpy(counts(rows.phones, table.shape[1]) @ np.log(per_phone).T)
+
+    def score_weighted(self, rows: Rows, ids: np.ndarray, weights: np.ndarray) -> Tensor:
+        """Eq. 8 with a weighted mean. `weights` is images × these concept `ids`, and NULL's weight is 1."""
+        table = self._floored()
+        per_phone = (table[END] + weights @ table[ids]) / (1 + weights.sum(1, keepdims=True))
         return torch.from_numpy(counts(rows.phones, table.shape[1]) @ np.log(per_phone).T)
 
     def _floored(self) -> np.ndarray:

@@ -6,7 +6,8 @@ FORMAT = 2
 
 # Format 1 had no such keys. Its text is read by the rules of its time, which are the ones its model knows.
 FORMAT_1_DATA = {"boundaries": "hidden", "known": None, "fraction": 1.0, "noise": 0.0, "rules": 1}
-FORMAT_1_MODELS = {
+FORMAT_1_MODELS: dict[str, dict[str, Any]] = {
+    "smt": {"from_pixels": "named"},
     "segmental": {
         # With its length_penalty, the phrase model finds the words, and these three have no effect.
         "cut_above": 0.5,
@@ -17,7 +18,7 @@ FORMAT_1_MODELS = {
         "concept_ceiling": 9.0,
         "full_head_length": 4,
         "tolerance": 5e-4,
-    }
+    },
 }
 FORMAT_1_SEGMENTAL_ITERATIONS = 24
 FORMAT_1_RUN: dict[str, Any] = {

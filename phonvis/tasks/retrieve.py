@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from phonvis.data.batching import Rows
 from phonvis.data.dataset import Dataset
@@ -21,6 +22,7 @@ from phonvis.metrics.retrieval import Retrieval
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Outcome
 from phonvis.models.grounding import ranks_by_row
+from phonvis.models.smt import SMT
 from phonvis.nn.detector import detect
 from phonvis.progress import progress
 
@@ -96,11 +98,16 @@ def _from_pixels(model: Aligner, features: ImageFeatures, training: Subset, test
         (features[train.groups[part]], torch.from_numpy(labels[part].toarray()).float()) for part in parts
     )
     prior = torch.tensor([images[index] / (len(sets) + 1) for index in ids])
+    detected = detect(chunks, features[test.rows.groups])
+    named = min(len(ids), math.ceil(sum(map(len, train.concepts)) / len(train)))
+    if isinstance(model, SMT) and model.from_pixels == "weighted":
+        weights = named * normalize(detected, p=1).double().numpy()
+        return _rank(test, lambda queries: model.score_weighted(queries, np.array(ids), weights))
+
     # Half of the belief stays with the prior, so that no one missed concept rules an image out.
-    shown = detect(chunks, features[test.rows.groups]) + prior
+    shown = detected + prior
     log_shares = (shown / shown.sum(1, keepdim=True)).log()
     singles = [np.array([index], np.int32) for index in ids]
-    named = min(len(ids), math.ceil(sum(map(len, train.concepts)) / len(train)))
 
     def score(queries: Rows) -> Tensor:
         # By rank, since each aligner's scores have a scale of their own.
