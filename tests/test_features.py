@@ -17,6 +17,7 @@ from phonvis.data.images.backbone import Backbone, extract
 from phonvis.data.images.features import read_npz
 from phonvis.data.images.pictures import read_picture
 from phonvis.data.schema import Needs
+from phonvis.tasks.api import training_job
 
 NAME = "resnet18.a1_in1k"
 BACKBONE = Backbone(NAME, 32)
@@ -160,6 +161,31 @@ def test_vgg_gives_its_last_hidden_layer_and_not_its_maps(monkeypatch):
     )
     features = Backbone("vgg11.tv_in1k", None)([np.zeros((224, 224, 3), np.uint8)])
     assert features.shape == (1, 4096) and features.min() == 0
+
+
+def test_dinov2_gives_its_class_token_and_the_mean_of_its_patches():
+    pixels = np.random.default_rng(0).integers(0, 255, (224, 224, 3), np.uint8)
+    Image.fromarray(pixels).save("a.png")
+    network = timm.create_model(module.DINOV2_IN_TIMM, pretrained=True, img_size=224).eval()
+    mean, std = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
+    tokens = network.forward_features(((torch.tensor(pixels) / 255 - mean) / std).permute(2, 0, 1)[None])[0]
+    (found,) = extract({"a": Path("a.png")}, Backbone("dinov2", None))[["a"]]
+    torch.testing.assert_close(found, torch.cat([tokens[0], tokens[1:].mean(0)]), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "backbone"),
+    [
+        ({"model": "phon_contrastive"}, "dinov2"),
+        ({"model": "phon_gru"}, "vgg16.tv_in1k"),
+        ({"model": "segmental", "data.concepts": "imagenet"}, "vgg16.tv_in1k"),
+        ({"model": "phon_contrastive", "data.features": "a.npz"}, "vgg16.tv_in1k"),
+        ({"model": "phon_contrastive", "data.backbone": NAME}, NAME),
+    ],
+)
+def test_a_runs_config_names_the_backbone_that_auto_stood_for(settings, backbone):
+    job = training_job({"data": "table", "data.path": "a.tsv", **settings})
+    assert job.config["data"]["backbone"] == backbone
 
 
 def test_exif_turns_a_picture_upright():

@@ -48,8 +48,7 @@ def test_seeds_probed_with_other_ratings_are_not_pooled(cli):
         phonvis.probe(f"run{seed}", rate(f"{seed}.tsv", sign))
     cli("report", "run1", "run2")
     similarity, substrings = (
-        read_table(f"run1/report/word_sum_{name}.csv")[0]
-        for name in ("word_similarity", "shared_substrings")
+        read_table(f"run1/report/word_sum_{name}.csv")[0] for name in ("word_similarity", "shared_substrings")
     )
     assert not any(name.endswith(" sd") for name in similarity) and "mean position sd" in substrings
 

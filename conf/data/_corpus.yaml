@@ -1,6 +1,6 @@
 images: null  # The image folder, if it is not where the corpus keeps it.
 features: null  # An .npz with `ids` and `features`, instead of the backbone.
-backbone: vgg16.tv_in1k  # Any pretrained timm model.
+backbone: auto  # dinov2, or any pretrained timm model. auto is dinov2 for our models, and vgg16.tv_in1k for the papers'.
 image_size: null  # By default, the size that the backbone was trained on.
 speech_encoder: openai/whisper-small  # For recordings: a Hugging Face name or a folder.
 speech_layer: null  # The layer whose frames are read, from 1. By default, the middle one.

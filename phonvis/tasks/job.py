@@ -15,6 +15,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from phonvis import models
 from phonvis.data import readers
 from phonvis.data.dataset import Dataset
+from phonvis.data.images.defaults import default_backbone
 from phonvis.errors import UserError, parameters_of, suggest
 from phonvis.nested import flatten, section_of
 from phonvis.paths import PATH_KEYS, make_absolute
@@ -69,6 +70,8 @@ def make_job(command: str, composed: DictConfig, typed: Sequence[str]) -> Job:
         if parameters and name in parameters and _is_path(parameters[name]) and key not in PATH_KEYS:
             job.paths.append(key)
     job.small = config["data"].pop("small", {})
+    if config["data"].get("backbone") == "auto":
+        config["data"]["backbone"] = default_backbone(config.get("model", {}).get("name"), config["data"])
     make_absolute(config, job.paths)
     return job
 

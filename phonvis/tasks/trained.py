@@ -241,6 +241,11 @@ class Trained:
             features = extract(
                 named, Backbone(settings["backbone"], settings["image_size"], str(self.model.device))
             )
+            if not self.schema.backbone and features.size != self.schema.feature_size:
+                raise UserError(
+                    f"gallery={path}: the run had a file of features, not those of {features.backbone}. "
+                    "Give an .npz from the network that made them, or train with it as data.backbone."
+                )
         check_features(self.schema, features)
         return features
 

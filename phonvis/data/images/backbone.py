@@ -13,6 +13,7 @@ import torch
 from PIL import Image
 
 from phonvis.data.cache import cache_folder, cached, digest, file_digests
+from phonvis.data.images.defaults import DINOV2
 from phonvis.data.images.features import ImageFeatures
 from phonvis.data.images.pictures import check_sizes, has_wide_greys, read_picture
 from phonvis.data.pretrained import loading_weights
@@ -23,6 +24,8 @@ from phonvis.progress import progress
 log = logging.getLogger(__name__)
 
 BATCH = 16
+DINOV2_IN_TIMM = "vit_small_patch14_dinov2.lvd142m"
+DINOV2_SIZE = 224  # At its own 518 pixels, it takes eight times the arithmetic.
 
 
 def pretrained(name: str, **options: int) -> torch.nn.Module:
@@ -30,17 +33,22 @@ def pretrained(name: str, **options: int) -> torch.nn.Module:
     with loading_weights(
         f"data.backbone={name}: cannot get its pretrained weights", "give data.features=FILE"
     ):
-        return timm.create_model(name, pretrained=True, **options).eval()  # type: ignore[arg-type]
+        return timm.create_model(_in_timm(name), pretrained=True, **options).eval()  # type: ignore[arg-type]
+
+
+def _in_timm(name: str) -> str:
+    return DINOV2_IN_TIMM if name == DINOV2 else name
 
 
 class Backbone:
     """A pretrained network that sees the whole image, squashed to a square."""
 
     def __init__(self, name: str, size: int | None, device: str = "cpu") -> None:
-        if ":" not in name and not timm.is_model(name):
-            advice = suggest(name, timm.list_pretrained())
+        if ":" not in name and not timm.is_model(_in_timm(name)):
+            advice = suggest(name, [DINOV2, *timm.list_pretrained()])
             raise UserError(f"data.backbone={name} is not a timm model. {advice}")
-        self.name, self.size, self.device = name, size, device
+        self.name, self.device = name, device
+        self.size = size or (DINOV2_SIZE if name == DINOV2 else None)
 
     @property
     def weights(self) -> object:
@@ -48,7 +56,7 @@ class Backbone:
         source, _, folder = self.name.partition(":")
         if source == "local-dir":
             return file_digests(sorted(file for file in Path(folder).glob("*") if file.is_file()))
-        return "." in self.name or timm.__version__
+        return "." in _in_timm(self.name) or timm.__version__
 
     @cached_property
     def network(self) -> torch.nn.Module:
@@ -92,7 +100,15 @@ class Backbone:
     def __call__(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         mean, std = (torch.tensor(self.config[key]) for key in ("mean", "std"))
         pixels = ((torch.from_numpy(np.stack(pictures)) / 255 - mean) / std).permute(0, 3, 1, 2)
-        return self.network(pixels.to(next(self.network.parameters()).device)).float().cpu().numpy()
+        return self._features(pixels.to(next(self.network.parameters()).device)).float().cpu().numpy()
+
+    def _features(self, pixels: torch.Tensor) -> torch.Tensor:
+        """What timm pools. For `dinov2`, the class token and then the mean of the patches' tokens."""
+        network: Any = self.network
+        if self.name != DINOV2:
+            return network(pixels)
+        tokens = network.forward_features(pixels)
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
 
 def extract(paths: Mapping[str, Path], backbone: Backbone) -> ImageFeatures:
