@@ -92,6 +92,21 @@ def test_spans_of_an_mp3_are_read_in_silence(capfd):
     assert not capfd.readouterr().err
 
 
+def test_a_recorders_mp3_needs_no_header():
+    with av.open("piece.mp3", "w", options={"write_xing": "0", "id3v2_version": "0"}) as container:
+        stream = container.add_stream("libmp3lame", rate=44_100, layout="mono", bit_rate=64_000)
+        frame = av.AudioFrame.from_ndarray(chirp(4, 44_100)[None], format="fltp", layout="mono")
+        frame.sample_rate, frame.pts = 44_100, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    Path("a.mp3").write_bytes(Path("piece.mp3").read_bytes() * 50)
+    piece = audio.read(Path("piece.mp3"))
+    seconds = len(piece) / 16_000
+    assert audio.duration(Path("a.mp3")) == pytest.approx(50 * seconds, abs=0.05)
+    span = audio.read(Path("a.mp3"), 49 * seconds + 1, 49 * seconds + 2)
+    lag = np.correlate(piece[15_900:32_100], span).argmax() - 100
+    assert abs(lag) <= 50 and np.corrcoef(span, piece[16_000 + lag :][: len(span)])[0, 1] > 0.95
+
+
 def test_channels_in_opposite_phase_do_not_cancel():
     soundfile.write("a.wav", np.column_stack([chirp(1), -chirp(1)]), 16_000)
     assert audio.read(Path("a.wav")).std() == pytest.approx(chirp(1).std(), rel=0.01)

@@ -18,6 +18,7 @@ RUN_UP_SECONDS = 0.5
 UNKNOWN_WAV_BYTES = 0x7FFF0000
 # Channels cancel if their mean has less than this share of the power of the loudest.
 CANCELLED_POWER = 0.01
+BARE_STREAMS = ("mp3", "aac")
 LENGTH_TOLERANCE_SECONDS = 0.3
 
 
@@ -34,9 +35,8 @@ def duration(path: Path) -> float:
     except soundfile.LibsndfileError:
         seconds = _duration_by_av(path)
     else:
-        seconds = info.duration
-        if info.format == "MP3":
-            _check_length(seconds, _duration_by_av(path, counted=True))
+        # For a recorder's MP3, which has no header, soundfile's guess is some seconds an hour too long.
+        seconds = _duration_by_av(path) if info.format == "MP3" else info.duration
         promise = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
         if promise and int(promise[2]) + 1 < int(promise[1]) < UNKNOWN_WAV_BYTES:
             raise BadRecording(f"is cut short, with {int(promise[2]):,} of its {int(promise[1]):,} bytes")
@@ -86,21 +86,17 @@ def _opened_by_av(path: Path) -> Iterator[tuple[Any, Any]]:
         raise BadRecording("is damaged, or is no recording") from None
 
 
-def _check_length(stated: float, counted: float) -> None:
-    """With no exact header, a stream's length is a guess from its bit rate, and so is each place in it."""
-    if abs(stated - counted) > LENGTH_TOLERANCE_SECONDS:
-        raise BadRecording("is cut short, or has no true length in its header (convert it to FLAC or WAV)")
-
-
-def _duration_by_av(path: Path, counted: bool = False) -> float:
+def _duration_by_av(path: Path) -> float:
+    """With no exact header, a bare stream's length is a guess from its bit rate. So is each place in it."""
     with _opened_by_av(path) as (container, stream):
-        if stream.duration and not counted and container.format.name != "aac":
-            return float(stream.duration * stream.time_base)
+        stated = float((stream.duration or 0) * stream.time_base)
+        if stated and container.format.name not in BARE_STREAMS:
+            return stated
         packets = (p for p in container.demux(stream) if p.pts is not None)
-        seconds = float(max((p.pts + (p.duration or 0) for p in packets), default=0) * stream.time_base)
-        if stream.duration and not counted:
-            _check_length(float(stream.duration * stream.time_base), seconds)
-        return seconds
+        counted = float(max((p.pts + (p.duration or 0) for p in packets), default=0) * stream.time_base)
+    if stated and abs(stated - counted) > LENGTH_TOLERANCE_SECONDS:
+        raise BadRecording("is cut short, or has no true length in its header (convert it to FLAC or WAV)")
+    return min(stated or counted, counted)
 
 
 def _read_by_av(path: Path, start: float, end: float | None) -> tuple[np.ndarray, int]:
@@ -110,7 +106,7 @@ def _read_by_av(path: Path, start: float, end: float | None) -> tuple[np.ndarray
         origin = float((stream.start_time or 0) * stream.time_base)
         if start > RUN_UP_SECONDS:
             container.seek(int((origin + start - RUN_UP_SECONDS) / stream.time_base), stream=stream)
-        as_floats, rate = av.AudioResampler("fltp"), stream.rate
+        as_floats, rate = av.AudioResampler("fltp"), 0
         pieces: list[np.ndarray] = []
         first_time = 0.0
         for frame in container.decode(stream):
