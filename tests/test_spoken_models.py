@@ -211,6 +211,14 @@ def test_a_resumed_run_ends_as_an_unbroken_one(model, cli, tmp_path):
     torch.testing.assert_close(*last, atol=0, rtol=0)
 
 
+def test_a_spotter_is_the_same_however_seldom_it_is_validated(tmp_path):
+    settings = spoken_settings(tmp_path) | {"trainer.max_epochs": 1}
+    phonvis.train("often", "spotter", "table", settings)
+    phonvis.train("never", "spotter", "table", settings | {"trainer.check_val_every_n_epoch": 2})
+    assert results("never") == results("often")
+    assert Path("never/words.tsv").read_text() == Path("often/words.tsv").read_text()
+
+
 def test_a_recogniser_trains_on_two_processes(tmp_path):
     rows = [row | {"split": "train"} if number > 20 else row for number, row in enumerate(spoken_rows(40))]
     settings = {"trainer.max_epochs": 1, "trainer.devices": 2, "trainer.accelerator": "cpu"}

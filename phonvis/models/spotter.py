@@ -83,6 +83,7 @@ class Spotter(GradientModel, Aligner):
         self.vectors = nn.Parameter(0.01 * torch.randn(len(schema.concepts), hidden))
         self.register_buffer("shares", torch.zeros(len(schema.concepts)))
         self.register_buffer("background", torch.ones(len(schema.concepts)))
+        self._background_step: int | None = None
         self._use_lemmas(Lemmas())
 
     def _use_lemmas(self, lemmas: Lemmas) -> None:
@@ -140,7 +141,17 @@ class Spotter(GradientModel, Aligner):
         return masses
 
     def on_validation_start(self) -> None:
-        """The background must be that of the weights that are about to be validated and saved."""
+        self._measure_background()
+
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        self._measure_background()  # The trainer's settings may have skipped this epoch's validation.
+
+    def _measure_background(self) -> None:
+        """It must be that of the weights that are about to be validated or saved."""
+        if self._background_step == self.global_step:
+            return
+        self._background_step = self.global_step
         fitted = self.trainer.datamodule.fitted  # type: ignore[attr-defined]
         sample = fitted.select(range(0, len(fitted), math.ceil(len(fitted) / BACKGROUND_CLIPS)))
         masses = self._masses(sample)
