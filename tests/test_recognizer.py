@@ -10,6 +10,7 @@ import torch
 import yaml
 from corpora import read_table, results, toy_rows, words, write_table
 from pytorch_lightning import Callback
+from pytorch_lightning.callbacks import EarlyStopping
 from rapidfuzz.distance import Levenshtein
 from running import weights
 from test_guides import follow  # noqa: F401
@@ -83,6 +84,20 @@ def test_forced_alignment_finds_the_true_starts(asr, corpus, cli):
     assert [word.start for word in timed] == [float(row["start"]) for row in found[: len(timed)]]
 
 
+def test_what_cannot_be_timed_is_named(asr, corpus, cli):
+    row, command = corpus[0][0], ("predict", f"checkpoint={asr}", "output=heard.tsv", "words=times.tsv")
+    done = cli(*command, f"input={write_table([row | {'split': 'test', 'text': 'ж ж'}])}")
+    assert "100.0% of the phones are unknown" in done.out + done.err
+    done = cli(*command, f"input={write_table([row | {'text': ''}])}")
+    assert "times.tsv has no words" in done.out + done.err
+    model = phonvis.load(asr)
+    for audio in ((row["audio"], 0, 1), [(row["audio"], "0", "1")], [np.zeros(3)]):
+        with pytest.raises(phonvis.UserError, match="neither a file nor"):
+            model.recognize(audio)
+    with pytest.raises(phonvis.UserError, match="time_words"):
+        model.align([row["text"]], audio=[row["audio"]])
+
+
 def test_a_model_of_phones_hears_through_its_own_copy(asr, corpus, cli):
     rows = corpus[0]
     segmental(cli, rows, shutil.copytree(asr, "gone"), "data.boundaries=given")
@@ -105,9 +120,11 @@ def test_a_model_of_phones_hears_through_its_own_copy(asr, corpus, cli):
     (aligned,) = phonvis.load("draft").align(audio=clips[-1:], translations=[rows[-1]["translation"]])
     assert ["".join(word) for word in aligned.words] == [word["word"] for word in found[rows[-1]["id"]]]
     # As other data, with no splits, every row is a test row: none may keep its transcript.
-    write_table(rows[:8], "other.tsv", without=["split"])
+    bare = [row for row in rows if not row["text"]][:3]  # The recogniser has trained itself on these.
+    write_table([*rows[:8], *bare, rows[8] | {"audio": ""}], "other.tsv", without=["split"])
     scored = cli("evaluate", "checkpoint=draft", "data.path=other.tsv", "output_dir=other")
-    assert "recogniser was fitted on 7 of the 8 rows" in scored.out + scored.err
+    assert "recogniser was fitted on 10 of the 11 rows" in scored.out + scored.err
+    assert rows[8]["id"] not in {word["id"] for word in read_table("other/words.tsv")}
 
 
 def test_rows_that_the_recogniser_was_fitted_on_are_announced(asr, corpus, cli):
@@ -136,6 +153,16 @@ def test_it_resumes_exactly_and_the_text_of_test_rows_changes_nothing(corpus):
     phonvis.resume("parts")
     whole, parts = (weights(f"{run}/checkpoints/best.ckpt") for run in ("whole", "parts"))
     torch.testing.assert_close(whole, parts, rtol=0, atol=0)
+
+
+def test_a_run_that_is_stopped_early_has_times(corpus):
+    rows = corpus[0][:3]
+    settings = SMALL | {"data.language": "letters", "data.fit_on": "all", "data.path": write_table(rows)}
+    phonvis.train(
+        "run", "recognizer", "table", settings, [EarlyStopping("train/loss", stopping_threshold=1e9)]
+    )
+    assert results("run")["best_epoch"] == 1
+    assert phonvis.load("run").recognize([(rows[0]["audio"], rows[0]["start"], rows[0]["end"])])[0]
 
 
 class Crash(Callback):

@@ -129,8 +129,10 @@ class Recognizer(GradientModel):
 
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()
-        if self.trainer.should_stop or self.current_epoch + 1 == self.trainer.max_epochs:
-            self.fit_timer(self.trainer.datamodule.fitted)  # type: ignore[attr-defined]
+        trainer = self.trainer
+        is_last = trainer.should_stop or self.current_epoch + 1 == trainer.max_epochs
+        if is_last or trainer.early_stopping_callback:  # That decides only after this hook.
+            self.fit_timer(trainer.datamodule.fitted)  # type: ignore[attr-defined]
 
     def fit_timer(self, rows: Rows) -> None:
         rows = _transcribed(rows)

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 
 from phonvis.data.speech.encoder import SpeechEncoder
@@ -45,7 +46,7 @@ def spoken(audio: Audio, cut: bool = False) -> list[Utterance]:
     utterances = []
     for number, given in enumerate(listed(audio)):
         origin = f"recording {number}"
-        file, start, end = (given, None, None) if isinstance(given, str | Path) else given
+        file, start, end = _span(given, origin)
         source = Source(origin, audio=Path(file).expanduser(), start=start if cut else start or 0.0, end=end)
         utterances.append(Utterance(str(number), source))
     return utterances
@@ -98,6 +99,18 @@ def as_inputs(utterances: Sequence[Utterance], saved: Checkpoint) -> Subset:
             utterance.input.word_ends = utterance.reference.word_ends
     check_symbols(schema, utterances)
     return Subset(utterances, schema)
+
+
+def _span(given: object, origin: str) -> Span:
+    match given:
+        case str() | Path():
+            return given, None, None
+        case [str() | Path() as file, Real() | None as start, Real() | None as end]:
+            return file, None if start is None else float(start), None if end is None else float(end)
+    raise UserError(
+        f"{origin} is neither a file nor a (file, start, end) with numbers of seconds. "
+        "Give a list of those, such as ['a.wav', ('b.wav', 1.2, 4.0)]."
+    )
 
 
 def _joined(symbols: str | Sequence[str]) -> str:

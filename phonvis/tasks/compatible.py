@@ -36,7 +36,10 @@ def check_speech(schema: Schema, speech: SpeechEncoder | None) -> None:
 
 
 def check_symbols(schema: Schema, utterances: Sequence[Utterance]) -> None:
-    counts = count_tokens((u.input for u in utterances), schema.unit)
+    if schema.unit == "frames":  # A recogniser times, and is scored on, transcripts that are not its input.
+        counts = Counter(phone for u in utterances for phone in u.reference.phones if schema.symbols)
+    else:
+        counts = count_tokens((u.input for u in utterances), schema.unit)
     share, what = _unknown(counts, schema.vocabulary, "words" if schema.unit == "words" else "phones")
     if schema.unit == "phones" and share > 0.5 and counts.total() >= LEAST_TO_REFUSE:
         raise UserError(f"{what} Transcribe them as its training data was, with {some(schema.symbols, 8)}.")

@@ -21,6 +21,7 @@ from phonvis.lexicon.clips import Clip
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Model, frozen
 from phonvis.models.grounding import Grounding, nearest_images
+from phonvis.models.recognizer import Recognizer
 from phonvis.models.spotter import Spotter
 from phonvis.probes.base import batch_states
 from phonvis.runs import checkpoint
@@ -214,6 +215,8 @@ class Trained:
         ]
 
     def _as(self, kind: type[Kind]) -> Kind:
+        if isinstance(self.model, Recognizer):
+            raise UserError("A recogniser cannot do this. Use recognize(audio) or time_words(texts, audio=).")
         if not isinstance(self.model, kind):
             does = "aligns phones to concepts" if kind is Grounding else "matches captions to images"
             raise UserError(f"{self.saved.metadata.model['name']} cannot do this: it only {does}.")

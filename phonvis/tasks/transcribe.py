@@ -1,5 +1,6 @@
 """A recogniser's output for new recordings: their phones, and the times of the words of their text."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from phonvis.data.segments import spans
 from phonvis.data.utterance import Utterance
 from phonvis.lexicon.words import WORD_COLUMNS
 from phonvis.tasks.recognition import SavedRecognizer
+
+log = logging.getLogger(__name__)
 
 
 class Timed(NamedTuple):
@@ -54,6 +57,8 @@ def write_phones(recognizer: SavedRecognizer, utterances: Sequence[Utterance], o
 
 def write_word_times(recognizer: SavedRecognizer, utterances: Sequence[Utterance], output: Path) -> None:
     written = [u for u in utterances if u.input.clip and u.reference.phones]
+    if not written:
+        log.warning(f"{output} has no words, since no row has both a recording and its text.")
     table = [
         {"id": u.id, "from": first, "to": last, "start": word.start, "end": word.end, "word": word.text}
         for u, words in zip(written, timed_words(recognizer, written), strict=True)

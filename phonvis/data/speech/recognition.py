@@ -48,9 +48,6 @@ class Listening:
         """Train rows keep any transcript, and all others get what is heard. Returns notes for the run."""
         given = [u for u in utterances if u.split == "train" and u.phones]
         warnings = self.recognise([u for u in utterances if u.split != "train" or not u.phones])
-        for utterance in utterances:
-            if self.clips and utterance.split != "train" and not utterance.recognized:
-                utterance.input.phones = ()  # Its true phones must not be scored beside recognised ones.
         spoken = [u for u in given if u.id in self.clips]
         found = self.recognition.time_transcripts([self.clips[u.id] for u in spoken], spoken)
         for utterance, heard in zip(spoken, found, strict=True):
@@ -70,7 +67,11 @@ class Listening:
             u.input.phones, u.input.recognized = heard.phones, True
             u.seconds = heard.seconds + (u.source.start or 0)
             u.times = carried_times(heard.phones, u.reference.phones) if u.reference.phones else None
-        scored = [u for u in spoken if u.split != "train" or u.reference.phones]
+        for u in utterances:
+            if self.clips and u.split != "train" and not u.recognized:
+                u.input.phones = ()  # Its true phones must not be scored beside recognised ones.
+        # Also those that were heard before, since their split may have changed.
+        scored = [u for u in utterances if u.recognized and (u.split != "train" or u.reference.phones)]
         if not (fitted := self.recognition.fitted_among(scored)):
             return []
         warning = (
