@@ -140,6 +140,23 @@ def test_rows_that_the_recogniser_was_fitted_on_are_announced(asr, corpus, cli):
     assert "Give a run of model=recognizer" in segmental(cli, rows, "draft", folder="c", status=1).err
 
 
+def test_fitted_sound_is_known_in_a_copied_file_and_under_other_spans(asr, corpus, cli):
+    shutil.copy(corpus[0][0]["audio"], "copy.flac")
+    moved = [row | {"id": "", "audio": "copy.flac", "start": row["start"] + 0.05} for row in corpus[0]]
+    fitted, tested = ([row for row in moved if row["split"] == split][:3] for split in ("train", "test"))
+
+    def evaluate(rows, folder, status=0):
+        table = write_table(rows, without=["split"])
+        done = cli(
+            "evaluate", f"checkpoint={asr}", f"data.path={table}", f"output_dir={folder}", status=status
+        )
+        return done.out + done.err
+
+    assert "3 of its rows repeat" in evaluate(fitted, "a", status=1)
+    assert "1 of 4 test rows repeat" in evaluate(fitted[:1] + tested, "b")
+    assert "repeat" not in evaluate(tested, "c")  # Each has fitted rows as its neighbours in the file.
+
+
 def test_it_resumes_exactly_and_the_text_of_test_rows_changes_nothing(corpus):
     rows = corpus[0][:6] + corpus[0][-6:]
     other = [row | {"text": "zzz qqq"} if row["split"] == "test" else row for row in rows]

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,6 +75,14 @@ class Reference:
         return cut(self.phones, self.word_ends or (len(self.phones),))
 
 
+class Sound(NamedTuple):
+    """What was heard of a recording, wherever its file lies and however its span was written."""
+
+    file_digest: str
+    start: float
+    end: float
+
+
 @dataclass(slots=True)
 class Utterance:
     """`times`, `places` and `seconds` say where the input's phones lie.
@@ -91,6 +100,7 @@ class Utterance:
     # The characters of `written` that each phone of the transcript stands for. See `Transcriber.locate`.
     places: Sequence[tuple[int, int]] | None = None
     seconds: np.ndarray | None = None  # The input's phones × 2: where each starts and ends in the recording.
+    sound: Sound | None = None  # Once it has frames.
 
     @property
     def phones(self) -> tuple[str, ...]:

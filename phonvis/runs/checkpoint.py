@@ -1,5 +1,6 @@
 """Checkpoints: plain values and tensors that rebuild a model with no corpus and no import path."""
 
+import math
 import pickle
 import zipfile
 import zlib
@@ -24,6 +25,8 @@ from phonvis.models.base import Model
 from phonvis.nn.orthogonal import undrawn
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.migrations import FORMAT, migrate_checkpoint
+
+MOMENTS_A_SECOND = 5
 
 
 @dataclass(frozen=True)
@@ -80,17 +83,36 @@ class Checkpoint:
             "cut_short": self.cut_short,
         }
 
-    def fitted_among(self, utterances: Iterable[Utterance]) -> int:
-        """How many of these rows the model was fitted on."""
+    def fitted_among(self, utterances: Iterable[Utterance], same_spans: bool = False) -> int:
+        """How many of these rows the model was fitted on.
+
+        Unless only the `same_spans` count, so does a row of whose sound most was in fitted rows.
+        """
         rows, fitted = list(utterances), self.metadata.fitted
-        return int((torch.isin(row_keys(rows), fitted) | torch.isin(_clip_keys(rows), fitted)).sum())
+        found = torch.isin(row_keys(rows), fitted) | torch.isin(_clip_keys(rows), fitted)
+        if not same_spans and any(u.sound for u in rows):
+            moments = list(map(_moment_keys, rows))
+            known = torch.isin(torch.cat(moments), fitted).split(list(map(len, moments)))
+            found |= torch.tensor([2 * int(of_row.sum()) > len(of_row) for of_row in known])
+        return int(found.sum())
 
 
 def fitted_keys(utterances: Sequence[Utterance]) -> Tensor:
-    """A clip is known even in a table that pairs it with no image, or with another."""
-    return torch.cat(
-        [row_keys(utterances), _clip_keys([u for u in utterances if u.input.clip and u.source.image])]
-    )
+    """A clip is known even in a table that pairs it with no image, or with another.
+
+    One with no image is also known by its moments, since its span may be moved or cut anew.
+    """
+    captions = [u for u in utterances if u.input.clip and u.source.image]
+    moments = (_moment_keys(u) for u in utterances if u.sound and not u.source.image)
+    return torch.cat([row_keys(utterances), _clip_keys(captions), *moments])
+
+
+def _moment_keys(utterance: Utterance) -> Tensor:
+    """A number for each of the evenly spaced moments of its recording that lie in its span."""
+    if not (sound := utterance.sound):
+        return torch.zeros(0, dtype=torch.int64)
+    first, last = (math.ceil(MOMENTS_A_SECOND * seconds) for seconds in (sound.start, sound.end))
+    return _number(sound.file_digest) + torch.arange(first, last)
 
 
 def _clip_keys(utterances: Sequence[Utterance]) -> Tensor:

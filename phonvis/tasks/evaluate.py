@@ -34,7 +34,9 @@ def held_out(saved: Checkpoint, data: Dataset) -> list[str]:
         if saved.needs.transcripts:  # A recogniser is scored on the rows with text alone.
             rows = [u for u in rows if u.reference.phones]
         images, repeated = saved.fitted_among(u for u in rows if u.source.image), saved.fitted_among(rows)
-        if images or repeated > (0 if saved.needs.transcripts else len(rows) / 2):
+        # Spans that only overlap, as two speakers' may, cost a recogniser no figure unless they are many.
+        copied = saved.needs.transcripts and saved.fitted_among(rows, same_spans=True)
+        if images or copied or repeated > len(rows) / 2:
             what = "have the name of an image" if images else "repeat an utterance"
             if split == "test" or not isinstance(saved.model, Aligner):  # An aligner retrieves only for test.
                 log.info(

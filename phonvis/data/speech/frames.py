@@ -12,7 +12,7 @@ import numpy as np
 from phonvis.data.cache import cached, digest, file_digests
 from phonvis.data.speech import FRAME_SECONDS, SAMPLE_RATE
 from phonvis.data.speech.encoder import FRAME_RULES, SpeechEncoder
-from phonvis.data.utterance import Utterance
+from phonvis.data.utterance import Sound, Utterance
 from phonvis.errors import UserError
 from phonvis.progress import progress
 
@@ -103,6 +103,8 @@ class Recordings:
             row = clip.utterance.input
             row.clip = clip.key
             row.frames = values[self.store.places[row.clip]].reshape(-1, self.encoder.width)
+            end = clip.start + len(row.frames) * FRAME_SECONDS
+            clip.utterance.sound = Sound(clip.file_digest, clip.start, end)
 
     def _take(self, clip: _Clip) -> None:
         utterance, source = clip.utterance, clip.utterance.source
