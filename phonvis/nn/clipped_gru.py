@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from phonvis.nn import fused
 from phonvis.nn.orthogonal import orthogonal
 from phonvis.nn.prefix_tree import PrefixTree
 from phonvis.nn.product import adding, linear, product_dtype, times, weight_gradient
@@ -30,6 +31,11 @@ class ClippedGRU(nn.Module):
         self.initial = nn.Parameter(torch.zeros(hidden))
 
     def forward(self, inputs: Tensor, tree: PrefixTree) -> Tensor:
+        if fused.suits(self.initial):
+            from phonvis.nn.fused.layer import run_layer  # Only such a layer waits for numba.
+
+            parameters = self.input_weight, self.state_weight, self.bias, self.initial
+            return run_layer(inputs, tree, *parameters, self.slope, self.clip)
         weights, learning = self._parts(self.state_weight), torch.is_grad_enabled()
         return _Recurrence.apply(*self._inputs(inputs), *weights, self.initial, tree, self.clip, learning)
 
