@@ -16,6 +16,8 @@ TILE_ROWS = 6
 # Six rows of this many sums fill three quarters of the registers.
 COLUMNS_WITH_AVX512 = 64
 COLUMNS_WITH_AVX2 = 16
+ROWS_AHEAD = 32  # How early a panel's row is asked of the memory.
+TO_READ_SOON = 0, 3, 1  # To `llvm.prefetch`: for reading, into the nearest cache, as data.
 
 
 @intrinsic
@@ -60,9 +62,16 @@ def _add_columns(
         first = builder.insert_element(vector(ir.Undefined), number, index(0))
         return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.count)(None))
 
+    def prefetch(place: Any) -> None:
+        """Only a hint, so it may lie past the array's end."""
+        given = [place, *map(cgutils.int32_t, TO_READ_SOON)]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+
     sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(rows)]
     with cgutils.for_range(builder, builder.extract_value(panel.shape, 0)) as loop:
         weights = builder.load(address(panel, loop.index, column, vector), align=4)
+        prefetch(address(panel, builder.add(loop.index, index(ROWS_AHEAD)), column, cgutils.int8_t))
         for row, held in enumerate(sums):
             factor = repeated(builder.load(address(left, index(row), loop.index, vector.element)))
             term = builder.fmul(factor, weights, flags=["contract"])
