@@ -172,14 +172,16 @@ def test_it_resumes_exactly_and_the_text_of_test_rows_changes_nothing(corpus):
     torch.testing.assert_close(whole, parts, rtol=0, atol=0)
 
 
-def test_a_run_that_is_stopped_early_has_times(corpus):
+def test_a_short_run_that_is_stopped_early_has_times_and_doubts_them(corpus, caplog):
     rows = corpus[0][:3]
     settings = SMALL | {"data.language": "letters", "data.fit_on": "all", "data.path": write_table(rows)}
     phonvis.train(
         "run", "recognizer", "table", settings, [EarlyStopping("train/loss", stopping_threshold=1e9)]
     )
     assert results("run")["best_epoch"] == 1
-    assert phonvis.load("run").recognize([(rows[0]["audio"], rows[0]["start"], rows[0]["end"])])[0]
+    row = rows[0]
+    assert phonvis.load("run").time_words([row["text"]], audio=[(row["audio"], row["start"], row["end"])])[0]
+    assert f"only {sum(len(row['text'].replace(' ', '')) for row in rows)} phones" in caplog.text
 
 
 class Crash(Callback):

@@ -26,6 +26,7 @@ from phonvis.runs.checkpoint import Checkpoint
 log = logging.getLogger(__name__)
 
 CLIPS_SAVED_AT_ONCE = 256
+LEAST_PHONES_TO_TIME = 800  # In its transcripts. With fewer, it may not learn what a pause is.
 RECOGNITION_RULES = 1  # Raised when the same weights and frames come to give other phones or times.
 
 
@@ -57,6 +58,11 @@ class SavedRecognizer:
     def time_transcripts(self, clips: Sequence[Input], utterances: Sequence[Utterance]) -> list[Heard]:
         """Forced alignment. Where a transcript marks its words, pauses fall only between them."""
         texts = [u.reference for u in utterances]
+        if texts and (learned := int((self.model.language.text >= FIRST).sum())) < LEAST_PHONES_TO_TIME:
+            log.warning(
+                f"The recogniser learned from only {learned:,} phones, so its times may be far out, most of "
+                "all beside a pause. One that learned from more, even of another language, may do better."
+            )
 
         def compute(indices: Sequence[int]) -> list[np.ndarray]:
             encode = self.schema.vocabulary.encode
