@@ -21,8 +21,9 @@ BENCHMARKS = {
     "features": "scoring",
     "probe": "scoring",
     "smt": "aligning",
+    "short": "beside_release",
 }
-ON_CONCEPTS = {"smt"}  # These get --table, and the others --corpus.
+ON_CONCEPTS = {"short", "smt"}  # These get --table, and the others --corpus.
 
 
 def processor() -> str:

@@ -15,6 +15,7 @@ probes: {}  # Filled in by the list above.
 seed: 1
 output_dir: outputs/${launch}
 checkpoints: best  # The best and the last. With all, also one for each validation.
+plots: true  # Whether to draw the finished run's pictures, in figures/.
 similarity: null  # Word pairs with ratings, for the similarity probe.
 init: null  # A run whose weights the model starts from.
 resume: null  # An interrupted run's folder.

@@ -3,11 +3,10 @@
 Each name is imported when it is first used, since torch takes seconds to load.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from phonvis.errors import UserError
-from phonvis.startup import import_torchmetrics
+from phonvis.startup import import_quickly
 
 if TYPE_CHECKING:
     from phonvis.tasks.api import evaluate, probe, resume, train
@@ -34,10 +33,9 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'phonvis' has no attribute '{name}'")
     if name == "draft_lexicon":
-        return import_module("phonvis.tasks.lexicon.drafting").draft_lexicon
-    import_torchmetrics()
+        return import_quickly("phonvis.tasks.lexicon.drafting", needs_lightning=False).draft_lexicon
     module = "api" if name in ("evaluate", "probe", "resume", "train") else "trained"
-    return getattr(import_module(f"phonvis.tasks.{module}"), name)
+    return getattr(import_quickly(f"phonvis.tasks.{module}"), name)
 
 
 def __dir__() -> list[str]:

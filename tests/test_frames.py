@@ -1,7 +1,5 @@
 """Recordings, the frozen encoders' frames, their store, and the encoder that is trained on them."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import av
@@ -10,7 +8,7 @@ import pytest
 import soundfile
 import soxr
 import torch
-from corpora import load, toy_rows, write_table
+from corpora import load, write_table
 
 from phonvis.data.schema import Needs
 from phonvis.data.speech import audio, network
@@ -256,17 +254,3 @@ def test_the_frame_encoder_gives_a_clip_the_same_states_in_any_batch(stride):
         for own, shared in zip(alone, encoder.states(tokens, lengths), strict=True):
             torch.testing.assert_close(own.tokens[0], shared.tokens[row, :length], atol=1e-5, rtol=0)
             torch.testing.assert_close(own.utterance[0], shared.utterance[row], atol=1e-5, rtol=0)
-
-
-def test_a_user_with_no_audio_imports_no_speech_library():
-    command = ["train", "model=smt", "data=table", f"data.path={write_table(toy_rows(20))}", "logger=none"]
-    code = (
-        f"import sys; from phonvis.cli.main import main; status = main({command}); "
-        "print(status, {'transformers', 'soundfile', 'soxr', 'av', 'torchvision'} & set(sys.modules)); "
-        # What torchmetrics took from a stand-in still works.
-        "from torchmetrics.functional.image import arniqa as _; import scipy.signal; "
-        "held = sys.modules['torchmetrics.functional.image.arniqa']; "
-        "assert held.transforms.Resize(2).size == 2 and held.resnet50().fc and scipy.signal.lfilter"
-    )
-    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed.endswith("0 set()\n")

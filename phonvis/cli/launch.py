@@ -20,13 +20,12 @@ from omegaconf.errors import OmegaConfBaseException
 from phonvis.cli import console
 from phonvis.cli.arguments import Arguments, parse
 from phonvis.errors import UserError, suggest
-from phonvis.memory import uncollected
 from phonvis.nested import flatten
 from phonvis.paths import absolute
 from phonvis.progress import console as screen
 from phonvis.quiet import quiet
 from phonvis.runs.folder import RunFolder
-from phonvis.startup import import_torchmetrics
+from phonvis.startup import import_quickly
 from phonvis.tasks.settings import compose_config, explain, literal
 
 GROUPS = ("model", "data", "experiment")
@@ -99,11 +98,11 @@ def _run_job(command: str, config: DictConfig) -> float | None:
     in_sweep = hydra_config.mode == RunMode.MULTIRUN
     if in_sweep:
         config.output_dir = literal(hydra_config.runtime.output_dir)
-    with uncollected():
-        import_torchmetrics()
-        module, jobs = import_module(f"phonvis.cli.{command}"), import_module("phonvis.tasks.job")
+    module = import_quickly(f"phonvis.cli.{command}", needs_lightning=command != "prepare")
+    from phonvis.tasks.job import make_job  # Here, so that --help waits for no torch.
+
     console.set_up()
-    job = jobs.make_job(command, config, [word.partition("=")[0] for word in overrides])
+    job = make_job(command, config, [word.partition("=")[0] for word in overrides])
     if in_sweep:
         job.number = hydra_config.job.num
         direction = hydra_config.sweeper.get("direction")

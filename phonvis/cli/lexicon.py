@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import phonvis
 from phonvis.cli import console
 from phonvis.errors import UserError
 from phonvis.paths import absolute
@@ -57,12 +58,10 @@ def run(words: Sequence[str]) -> None:
         return
     corpus, settings = parse(words)
     output_dir = settings.pop("output_dir", None)
-    from phonvis.tasks.lexicon.drafting import draft_lexicon
-
     console.set_up()
     try:
         with stopping_on_sigterm():
-            draft_lexicon(corpus, output_dir, settings)
+            phonvis.draft_lexicon(corpus, output_dir, settings)
     except (KeyboardInterrupt, SystemExit):  # Lightning turns Ctrl-C into an exit.
         log.info("Stopped. The same command goes on from here.")
         raise SystemExit(STOPPED) from None

@@ -30,9 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every console has the IPA.
         sys.stdout.reconfigure(errors="backslashreplace")
+    from phonvis import startup
     from phonvis.cli.console import reporting_errors
     from phonvis.errors import UserError, suggest
 
+    startup.owns_process = True
     with reporting_errors() as status:
         if command not in COMMANDS:
             raise UserError(f"'{command}' is not a command. {suggest(command, COMMANDS)}")

@@ -12,9 +12,8 @@ from phonvis.data.utterance import Utterance
 from phonvis.device import choose_device
 from phonvis.errors import UserError
 from phonvis.report.tables import Table
+from phonvis.startup import import_quickly
 from phonvis.tasks.job import Job
-from phonvis.tasks.prepare import prepare
-from phonvis.tasks.recognition import recognizer_for
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +24,7 @@ def run(job: Job) -> None:
         raise UserError(f"output={output}: image features are saved as an .npz. End the name so.")
     if output and output.exists():
         raise UserError(f"output={output} exists already. Choose another name.")
-    device = str(choose_device(job.config["trainer"]["accelerator"]))
-    if "model" in job.typed:
-        data = prepare(job.config, device)
-    else:
-        data = Dataset(**job.config["data"])
-        data.load(Needs(takes_boundaries=True), device, recognizer_for(job.config["data"], device))
+    data = _load(job, str(choose_device(job.config["trainer"]["accelerator"])))
     utterances = data.utterances(*SPLITS)
     header = ["split", "utterances", "images", "with features", "phones each", "with boundaries", "with gold"]
     console.show([Table("Corpus", header, [_statistics(data, s) for s in SPLITS if data.utterances(s)])])
@@ -46,6 +40,18 @@ def run(job: Job) -> None:
             raise UserError("output= saves image features, and none of the corpus's images was found.")
         data.features.save(output)
         log.info(f"Saved the features of {len(data.features.rows):,} images as {output}")
+
+
+def _load(job: Job, device: str) -> Dataset:
+    """Only a model or a recogniser needs Lightning, which is slow to import."""
+    if "model" in job.typed:
+        return import_quickly("phonvis.tasks.prepare").prepare(job.config, device)
+    settings, recognizer = job.config["data"], None
+    if settings.get("recognizer"):
+        recognizer = import_quickly("phonvis.tasks.recognition").recognizer_for(settings, device)
+    data = Dataset(**settings)
+    data.load(Needs(takes_boundaries=True), device, recognizer)
+    return data
 
 
 def _statistics(data: Dataset, split: str) -> list[str]:

@@ -9,7 +9,6 @@ from typing import Annotated
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
-from sklearn.model_selection import GroupKFold
 from torch import Tensor
 
 from phonvis.data.schema import PAD
@@ -153,6 +152,8 @@ class BoundaryProbe(Probe):
 
     def split(self, phones: Phones | Windows) -> np.ndarray:
         """Each phone's fold. An image's captions share one."""
+        from sklearn.model_selection import GroupKFold  # It takes a second to import.
+
         folds = np.empty(len(phones.ends), np.int64)
         for fold, (_, held) in enumerate(GroupKFold(self.folds).split(phones.ends, groups=phones.groups)):
             folds[held] = fold

@@ -26,6 +26,7 @@ NOT_SETTINGS = (
     "logger",
     "probes",
     "checkpoints",
+    "plots",
     "objective",
 )
 PLACES = [key for key in PATH_KEYS if key.startswith("data.")]

@@ -19,7 +19,6 @@ from phonvis.tasks import evaluate as scoring
 from phonvis.tasks import probe as probing
 from phonvis.tasks import train as training
 from phonvis.tasks.job import Job, make_job
-from phonvis.tasks.probe_steps import is_checkpoint_folder, probe_steps
 from phonvis.tasks.reopen import Reopened, data_changes, reopen
 from phonvis.tasks.settings import build_all, compose_training
 
@@ -112,6 +111,8 @@ def probe(
 
     Given a run's `checkpoints` folder, it probes each step's, and its keys are `step_N/probe/…`.
     """
+    from phonvis.tasks.probe_steps import is_checkpoint_folder, probe_steps  # It imports matplotlib.
+
     ratings = read_ratings(Path(similarity).expanduser()) if similarity else None
     if not isinstance(probes, Mapping):
         names = {} if probes is None else {"probes": list(probes)}

@@ -11,7 +11,6 @@ from phonvis.errors import UserError, suggest
 from phonvis.models.aligner import Aligner
 from phonvis.models.base import Model, Outcome, frozen
 from phonvis.models.grounding import Grounding
-from phonvis.report.figures import save_figures
 from phonvis.runs.checkpoint import Checkpoint
 from phonvis.runs.folder import RunFolder
 from phonvis.tasks.discover import discover
@@ -113,11 +112,14 @@ def score(saved: Checkpoint, data: Dataset, device: torch.device) -> Outcome:
     return outcome
 
 
-def save(outcome: Outcome, folder: RunFolder, replaces: tuple[str, ...] = ()) -> None:
+def save(outcome: Outcome, folder: RunFolder, replaces: tuple[str, ...] = (), plots: bool = True) -> None:
     """Add to the folder's results, dropping those whose keys start with one of `replaces`."""
     folder.write_details(outcome.details)
     for name, (rows, columns) in outcome.tables.items():
         folder.write_table(name, rows, columns)
     kept = {key: value for key, value in folder.read_results().items() if not key.startswith(replaces)}
-    save_figures(folder, kept | outcome.figures, outcome.details)
+    if plots:
+        from phonvis.report.figures import save_figures  # matplotlib is slow to import.
+
+        save_figures(folder, kept | outcome.figures, outcome.details)
     folder.write_results(kept | outcome.figures)

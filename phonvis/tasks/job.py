@@ -12,13 +12,13 @@ from hydra.utils import get_object
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from phonvis import models
 from phonvis.data import readers
 from phonvis.data.dataset import Dataset
 from phonvis.data.images.defaults import default_backbone
 from phonvis.errors import UserError, parameters_of, suggest
 from phonvis.nested import flatten, section_of
 from phonvis.paths import PATH_KEYS, make_absolute
+from phonvis.startup import import_quickly
 from phonvis.tasks.settings import compose_config
 
 INTERPOLATION = re.compile(r"(?<!\\)\$\{\s*(?:oc\.select:\s*)?(\.*)([\w.]+)\s*[,}\[]")
@@ -53,6 +53,8 @@ def make_job(command: str, composed: DictConfig, typed: Sequence[str]) -> Job:
     job = Job(_resolve(composed), [key.lstrip("+~") for key in typed])
     config, defaults = job.config, _defaults(command)
     _check_needed(job, command)
+    if command == "prepare" and "model" not in job.typed:
+        del config["model"]  # Nothing would read it, and its class needs Lightning.
     interpolated = set(_interpolated(cast(dict[str, Any], OmegaConf.to_container(composed))))
     sections = dict(_sections(config))
     for key, _ in list(flatten(config)):
@@ -127,6 +129,7 @@ def _interpolated(config: Mapping[str, Any]) -> Iterator[str]:
 def _sections(config: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Parameter]]]:
     """Each section that is the arguments of some code, and that code's parameters."""
     if "name" in config.get("model", {}):
+        models = import_quickly("phonvis.models")
         yield "model", parameters_of(models.find(config["model"]["name"]))
     if "name" in config["data"]:
         yield "data", parameters_of(Dataset) | parameters_of(readers.find(config["data"]["name"]))

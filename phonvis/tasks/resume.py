@@ -17,7 +17,7 @@ from phonvis.runs.folder import RunFolder
 from phonvis.tasks.job import Job
 
 # They change nothing of what has been learned.
-FREE = ("trainer", "probes", "callbacks", "similarity", "logger", "checkpoints", "objective")
+FREE = ("trainer", "probes", "callbacks", "similarity", "logger", "checkpoints", "plots", "objective")
 # Lightning's callbacks that do nothing outside the run folder, unless they are given a place.
 HARMLESS = ("EarlyStopping", "LearningRateMonitor", "ModelCheckpoint")
 

@@ -12,7 +12,7 @@ from phonvis.tasks.lexicon.settings import Settings
 from phonvis.tasks.lexicon.step import Step
 from phonvis.tasks.lexicon.survey import Survey, is_translated
 
-EVERY_RUN = {"data.fit_on": "all", "data.backbone": None, "callbacks": "none"}
+EVERY_RUN = {"data.fit_on": "all", "data.backbone": None, "callbacks": "none", "plots": False}
 RECIPES: dict[str, dict[str, Any]] = {
     "recognizer": {},
     # The first epoch finds the words. The others only group them into phrases, which no draft shows.
