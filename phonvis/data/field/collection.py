@@ -52,7 +52,7 @@ def collect(files: Files, tiers: Tiers, in_tables: Set[Path] = frozenset()) -> C
     sound = Sound(Finder(files, documents))
     sound.claimed.update(in_tables)
     texts = [_text(choice, sound) for choice in choices]
-    unsegmented = _add_gaps(texts, sound.finder, in_tables)
+    unsegmented = _add_gaps(texts, choices, sound.finder, in_tables)
     heard = {*in_tables, *(line.audio for text in texts for line in text.lines)}
     heard |= {t.recording.path for t in texts if t.recording and gaps.ignores_some(t.document)}
     for text, choice in zip(texts, choices, strict=True):
@@ -83,7 +83,9 @@ def _text(choice: Choice, sound: Sound) -> Text:
     )
 
 
-def _add_gaps(texts: Sequence[Text], finder: Finder, in_tables: Set[Path]) -> list[str]:
+def _add_gaps(
+    texts: Sequence[Text], choices: Sequence[Choice], finder: Finder, in_tables: Set[Path]
+) -> list[str]:
     """Give ELAN and TextGrid files the speech that no file has segments for. Returns a note on it."""
     covered: dict[Path, list[gaps.Span]] = defaultdict(list)
     for text in texts:
@@ -94,9 +96,9 @@ def _add_gaps(texts: Sequence[Text], finder: Finder, in_tables: Set[Path]) -> li
             if line.audio and line.start is not None and line.end is not None:
                 covered[line.audio].append((line.start, line.end))
     names = []
-    for text in texts:
+    for text, choice in zip(texts, choices, strict=True):
         found, is_copied = text.recording, text.document.format in ("elan", "textgrid")
-        is_begun = text.lines or gaps.ignores_some(text.document)
+        is_begun = text.lines or (gaps.ignores_some(text.document) and not choice.lacks_text)
         if not (found and is_copied and is_begun) or found.path in in_tables:
             continue
         if lines := gaps.lines_between(covered[found.path], found, finder):
