@@ -58,6 +58,10 @@ def _draft(title: str, paths: list[Path], folder: DraftFolder, settings: Setting
         log.info(note)
     if settings.unannotated == "skip":
         corpus.utterances = [u for u in corpus.utterances if not is_unannotated(u)]
+        if not corpus.utterances:
+            raise UserError(
+                "The corpus has no text or translations, so data.unannotated=skip leaves nothing."
+            )
     found = survey(corpus.utterances, settings)
     route = choose_route(found, settings.boundaries)
     if listened_to := route.heard or route.spotted:

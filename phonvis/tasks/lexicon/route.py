@@ -80,14 +80,13 @@ def _route_speech(route: Route, found: Survey) -> None:
     if translated >= FEWEST_RECORDINGS_TO_SPOT:
         route.spotted = untranscribed
     if transcribed or untranscribed:
-        lack = f"too little transcribed speech ({have})" if transcribed else "no transcribed speech"
-        aims = ["to time single words"] * bool(transcribed) + ["to write down recordings"] * bool(
-            untranscribed
-        )
-        route.notes.append(
-            f"There is {lack} {' or '.join(aims)}. That takes at least "
-            f"{spoken_length(FEWEST_SECONDS_TRANSCRIBED)}, and {fair} for a fair draft."
-        )
+        if transcribed:
+            lack = f"There is too little transcribed speech ({have}) to time single words"
+            lack += " or to write down recordings" if untranscribed else ""
+        else:
+            lack = "There is no transcribed speech, from which to learn to write down recordings"
+        least = spoken_length(FEWEST_SECONDS_TRANSCRIBED)
+        route.notes.append(f"{lack}. That takes at least {least}, and {fair} for a fair draft.")
     if route.spotted and translated < FAIR_RECORDINGS_TO_SPOT:
         route.notes.append(
             f"With only {translated:,} translated recordings, most words that are found by their sound will "
@@ -96,7 +95,8 @@ def _route_speech(route: Route, found: Survey) -> None:
     elif untranscribed and not route.spotted and (translated or not transcribed):
         route.notes.append(
             "There is too little to find words by their sound alone. That takes at least "
-            f"{FEWEST_RECORDINGS_TO_SPOT} recorded sentences with translations, and you have {translated}."
+            f"{FEWEST_RECORDINGS_TO_SPOT} recorded sentences with translations. "
+            f"You have {translated or 'none'}."
         )
 
 
