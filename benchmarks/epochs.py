@@ -26,6 +26,7 @@ class Clock(Callback):
         self.batches = list(
             DataModule(data.fitted_rows(), data.validation_rows(), data.batch_size, seed=1).train_dataloader()
         )
+        model.loss(self.batches[0]).backward()  # So that no bare step waits for a kernel to load.
         self.whole: list[float] = []
         self.bare: list[float] = []
         self.probing: list[float] = []
@@ -71,6 +72,6 @@ def _time(setting: Setting, name: str, sizes: dict[str, int]) -> Result:
         "its bare steps",
         clock.whole,
         clock.bare,
-        "≥ 0.87",
+        "≥ 0.90",
         f"probes add {share:.1%}",
     )

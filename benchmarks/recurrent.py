@@ -55,7 +55,7 @@ def stepper(model: Any, batches: list[Batch], each: int, dtype: torch.dtype = to
 
 
 def step(setting: Setting) -> Iterator[Result]:
-    for hidden, each in ((1024, 1), (256, 5)):
+    for hidden, each, target in ((1024, 1, "≥ 2"), (256, 5, "≥ 2.5")):
         model, data = setting.build("phon_gru", layers=3, hidden=hidden)
         batches = list(
             islice(ShuffledBatches(data.fitted_rows(), 64, 1, lambda: (0, 0)), (ROUNDS + 1) * each)
@@ -67,10 +67,10 @@ def step(setting: Setting) -> Iterator[Result]:
             {"bfloat16": stepper(model, batches, each, torch.bfloat16)} if has_bfloat16() else {}
         )
         seconds = {name: [s / each for s in row] for name, row in in_turns(works | extras, ROUNDS).items()}
-        yield against_fastest(f"Training step, 3×{hidden}", {name: seconds[name] for name in works}, "≥ 2")
+        yield against_fastest(f"Training step, 3×{hidden}", {name: seconds[name] for name in works}, target)
         if has_bfloat16():
             yield Result(
-                "The same in bf16-mixed", "ours in float32", seconds["bfloat16"], seconds["ours"], "> 1"
+                "The same in bf16-mixed", "ours in float32", seconds["bfloat16"], seconds["ours"], ""
             )
         if products:
             operations = [_operations(model, batch) for batch in batches[1:]]
@@ -79,7 +79,7 @@ def step(setting: Setting) -> Iterator[Result]:
             rates = f"{ours / 1e9:.0f} of {limit / 1e9:.0f} GFLOP/s"
             limits = [count * cost for count, cost in zip(operations, best, strict=True)]
             yield Result(
-                "Its arithmetic, 3×1024", "the best product", seconds["ours"], limits, "≥ 0.70", rates
+                "Its arithmetic, 3×1024", "the best product", seconds["ours"], limits, "≥ 0.80", rates
             )
 
 

@@ -1,6 +1,7 @@
 """Stopped runs, full disks and servers that do not answer."""
 
 import errno
+import io
 import os
 import signal
 import socket
@@ -122,16 +123,19 @@ def test_losing_wandb_at_the_end_costs_no_result(cli, monkeypatch):
 
 @pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EACCES], ids=errno.errorcode.get)
 def test_a_checkpoint_that_cannot_be_written_gets_one_line_and_the_last_is_kept(cli, monkeypatch, fault):
-    write = Path.write_bytes
+    class Failing(io.FileIO):
+        def write(self, content):
+            if self.tell() > 100:
+                raise OSError(fault, os.strerror(fault))
+            return super().write(content)
 
-    def half_the_second(path, content):
-        if path.with_name("last.ckpt").exists():
-            write(path, content[:100])
-            raise OSError(fault, os.strerror(fault))
-        write(path, content)
+    def half_the_second(path, mode="r", *args, open_path=Path.open, **kwargs):
+        if mode == "wb" and path.with_name("last.ckpt").exists():
+            return Failing(path, mode)
+        return open_path(path, mode, *args, **kwargs)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", half_the_second)
+        patch.setattr(Path, "open", half_the_second)
         error = cli(*command(), "output_dir=run", status=1).err
     assert os.strerror(fault) in error and "run/checkpoints/last.ckpt" in error and error.count("\n") == 1
     assert {path.name for path in Path("run/checkpoints").iterdir()} == {"best.ckpt", "last.ckpt"}

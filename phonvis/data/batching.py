@@ -101,13 +101,13 @@ class Rows:
         return self.features[images]
 
     def batch(self, indices: np.ndarray) -> Batch:
-        images = self.group_of[indices]
+        images, rows = self.group_of[indices], indices.tolist()
         return Batch(
             torch.from_numpy(indices),
-            *pad([self._tokens(index) for index in indices]),
-            *pad([self.concepts[index] for index in indices]),
+            *pad([self._tokens(row) for row in rows]),
+            *pad([self.concepts[row] for row in rows]),
             torch.from_numpy(images),
-            self.image_features([self.groups[image] for image in images]),
+            self.image_features([self.groups[image] for image in images.tolist()]),
         )
 
     def dictionary_order(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from phonvis.data.batching import Batch, Rows
 AUTO_BATCHES = 50
 SMALLEST_AUTO_BATCH = 16
 LARGEST_AUTO_BATCH = 500
+ROWS_AT_ONCE = 500
 
 
 class DataModule(LightningDataModule):
@@ -58,7 +60,10 @@ class ShuffledBatches:
         # A generator, so the position is read at the first batch: Lightning calls `iter` before it resumes.
         epoch, done = self.position()
         order = np.random.default_rng([self.seed, epoch]).permutation(len(self.rows))
-        yield from self.rows.batches(self.size, order[done * self.size :])
+        batches = self.rows.batches(self.size, order[done * self.size :])
+        # A step empties the processor's caches, so several batches are made faster in one go.
+        while some := list(islice(batches, math.ceil(ROWS_AT_ONCE / self.size))):
+            yield from some
 
 
 class OneBatch:

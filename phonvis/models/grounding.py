@@ -96,13 +96,18 @@ class Grounding(GradientModel):
 
     def embed_captions(self, rows: Rows) -> Tensor:
         """rows × the width of the space shared with images."""
-        order, vectors = rows.dictionary_order(), []
+        vectors = None
         shown = self._trainer is None  # Training has a bar of its own.
         with frozen(self), progress("Encoding captions", len(rows), shown) as advance:
-            for batch in rows.batches(CAPTIONS_AT_ONCE, order):
-                vectors.append(self.map_captions(batch.to(self.device)).float())
+            for batch in rows.batches(CAPTIONS_AT_ONCE, rows.dictionary_order()):
+                some = self.map_captions(batch.to(self.device)).float()
+                if vectors is None:
+                    vectors = some.new_empty(len(rows), some.shape[1])
+                vectors.index_copy_(0, batch.indices.to(self.device), some)
                 advance(len(batch.indices))
-        return torch.cat(vectors).index_select(0, torch.from_numpy(order.argsort()).to(self.device))
+        if vectors is None:
+            raise ValueError("There are no captions to encode.")
+        return vectors
 
     def embed_images(self, features: Tensor) -> Tensor:
         with frozen(self):

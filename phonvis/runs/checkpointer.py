@@ -1,6 +1,5 @@
 """Writing a run's checkpoints."""
 
-import io
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
@@ -27,10 +26,13 @@ class CheckpointFiles(TorchCheckpointIO):
     stamp: Callable[[], dict[str, Any]]
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        checkpoint = checkpoint | self.stamp()
-        torch.save(checkpoint, content := io.BytesIO())  # Given a file, torch would not name a full disk.
-        with replacing(Path(path)) as scratch:
-            scratch.write_bytes(content.getbuffer())
+        with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+            try:
+                torch.save(checkpoint | self.stamp(), file)
+            except RuntimeError as error:  # Torch hides a full disk behind its failure to end the file.
+                if isinstance(error.__context__, OSError):
+                    raise error.__context__ from None
+                raise
 
     def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         settle(content := read(Path(path)))
@@ -53,8 +55,9 @@ class Checkpointer(Checkpoint):
         self.validated = False  # Whether the present weights have been.
 
     def setup(self, trainer: Trainer, model: Any, stage: str) -> None:
+        ours = {"format": FORMAT, **asdict(self.metadata)}
         cast(CheckpointFiles, trainer.strategy.checkpoint_io).stamp = lambda: {
-            "phonvis": {"format": FORMAT, **asdict(self.metadata)},
+            "phonvis": ours,
             "cut_short": not epoch_is_over(trainer),
             "figures": {key: float(value) for key, value in model.figures.items()},
         }

@@ -16,6 +16,7 @@ from pytorch_lightning.plugins.environments import ClusterEnvironment
 from phonvis import models
 from phonvis.device import announce
 from phonvis.errors import UserError
+from phonvis.memory import keep_freed_memory
 from phonvis.models.base import GradientModel, Model
 from phonvis.nn.product import has_bfloat16
 from phonvis.probes.base import describe
@@ -109,6 +110,7 @@ class Training:
         return self.last is None or has_work_left(self.last, self.trainer)
 
     def fit(self) -> None:
+        keep_freed_memory()
         for callback in self.callbacks:
             if isinstance(callback, ProbeCallback) and self.trainer.is_global_zero:
                 callback.choose_sample(self.data, self.model)
