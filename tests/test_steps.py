@@ -47,6 +47,7 @@ def history(run, key):
         ("phon_contrastive", CONTRASTIVE, 14),  # Dropout, a schedule, and sums over the epoch so far.
         ("nmt_concept", {"model__lr": 0.3, "trainer__max_epochs": 3}, 19),  # A rate that halves.
         ("word_sum", {"model__loss": "infonce", "trainer__accumulate_grad_batches": 2}, 4),
+        ("phon_gru", {"model__hidden": 128, "trainer__accumulate_grad_batches": 2}, 4),  # The numba kernels.
         ("word_sum", {"data__fit_on": "all"}, 8),
         ("word_sum", {"trainer__max_steps": 17}, 11),  # From the end of an epoch.
     ],

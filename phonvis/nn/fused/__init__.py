@@ -1,4 +1,8 @@
-"""The paper's cell as numba kernels, for x86 processors. Import its modules only where `suits` is true."""
+"""The paper's cell as numba kernels, for x86 processors. Import its modules only where `suits` is true.
+
+Numba renews a cached kernel only when its own file changes. After editing one that others call, delete
+`__pycache__`.
+"""
 
 import ctypes
 import functools

@@ -43,13 +43,14 @@ class _Layer(torch.autograd.Function):
         clip: float,
     ) -> Tensor:
         nodes, units = len(inputs), len(initial)
-        ctx.settings = np.float32(slope), np.float32(clip), np.cumsum([0, *tree.sizes]), _array(tree.parents)
+        settings = np.float32(slope), np.float32(clip), np.cumsum([0, *tree.sizes]), _array(tree.parents)
         gates = product(_array(inputs), _array(input_weight), _array(bias), turned=True)
         states, before, resets = empty(1 + nodes, units), empty(nodes, units), empty(nodes, units)
         states[0] = _array(initial)
-        trace = levels.Trace(*ctx.settings, _array(state_weight), gates, before, resets)
+        trace = levels.Trace(*settings, _array(state_weight), gates, before, resets)
         levels.forward(torch.get_num_threads(), (trace, states, empty(3, units // PANEL, units, PANEL)))
         ctx.save_for_backward(inputs, input_weight, state_weight, *map(from_numpy, (gates, before, resets)))
+        ctx.settings = settings
         return from_numpy(states[1:])
 
     @staticmethod

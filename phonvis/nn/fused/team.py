@@ -7,19 +7,20 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 # With no runtime, a kernel cannot allocate, and its threads do not queue to count references to each slice.
 kernel: Any = partial(
     njit, cache=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
-launcher = njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+launcher: Any = partial(njit, cache=True, nogil=True, no_cfunc_wrapper=True)
+# Numba's stubs would have a caller pass the first argument, which numba supplies.
+intrinsic: Any = extending.intrinsic
 
 wait_for_team = types.ExternalFunction("GOMP_barrier", types.void())
-thread_number = types.ExternalFunction("omp_get_thread_num", types.int32())
-_team_size = types.ExternalFunction("omp_get_num_threads", types.int32())
+thread_number: Any = types.ExternalFunction("omp_get_thread_num", types.int32())
+_team_size: Any = types.ExternalFunction("omp_get_num_threads", types.int32())
 
 
 @kernel

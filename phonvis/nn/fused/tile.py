@@ -8,9 +8,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from phonvis.nn.fused import PANEL
+from phonvis.nn.fused.team import intrinsic
 
 TILE_ROWS = 6
 # Six rows of this many sums fill three quarters of the registers.
