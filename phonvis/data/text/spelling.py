@@ -9,7 +9,6 @@ import regex
 
 LOOSE_CLITIC = regex.compile(r"(?<=\w) (?=(?:n't|'(?:s|re|ve|ll|d|m))\b)")
 WORD = regex.compile(r"\w+(?:['-]\w+)*")
-ZERO_WIDTH_SPACE = "\u200b"
 CHINESE_OR_JAPANESE = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 # Thai, Lao, Khmer, Burmese and the Tai scripts are those whose line breaks need a dictionary.
 OTHER_UNSPACED = r"\p{Line_Break=SA}\p{Tibetan}\p{Javanese}\p{Balinese}\p{Yi}"
