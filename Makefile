@@ -33,6 +33,8 @@ new-venv:
 demo: install
 	$(BIN)/python train.py model=phon_gru model.layers=1,2,3 output_dir=$(DEMO) -m
 	$(BIN)/phonvis report $(DEMO)
+	$(BIN)/python -m phonvis.sample_corpus $(DEMO)_swahili
+	$(BIN)/phonvis lexicon $(DEMO)_swahili output_dir=$(DEMO)_draft data.speech_encoder=openai/whisper-tiny
 
 test: install
 	$(BIN)/python -m pytest
