@@ -10,7 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from phonvis.data.schema import END, FIRST
 from phonvis.nn.ensemble import HubCorrection, Siblings
+from phonvis.nn.image_head import ImageHead
 from phonvis.nn.lattice import Lattice
+from phonvis.nn.lattice_encoder import GAIN_SCALE, UNLIKELY, LatticeEncoder
 
 
 def encode(phones):
@@ -42,6 +44,31 @@ def test_a_pieces_probability_is_its_share_of_all_cuts(lattice):
 def test_the_lattice_finds_the_toy_languages_words(lattice):
     likely = lattice(encode("p a k a h u y u n d e g e")[None])[1][0, :-1] > 0.5
     assert likely.nonzero().tolist() == [[3, 3], [7, 3], [12, 4]]
+
+
+def test_a_substring_is_marked_by_its_place(lattice):
+    torch.manual_seed(0)
+    encoder = LatticeEncoder(lattice, 1, 4, 4, 0, 0, opening=5)
+    (member,) = encoder.members
+    early, late = 1 + GAIN_SCALE * member.gains.data.normal_()[:, 0]
+    tokens = torch.stack([encode("p a k a n d e g e"), encode("n d e g e p a k a")])
+    expected = torch.zeros(2, 4)
+    entries, chances = lattice(tokens)
+    for row, at, size in (chances > UNLIKELY).nonzero().tolist():
+        entry, share = entries[row, at, size], math.exp(-at / 5)
+        weight = (chances[row, at, size] - UNLIKELY) * lattice.rarity[entry]
+        expected[row] += weight * member.embedding[entry] * (share * early + (1 - share) * late)
+    lengths = torch.tensor([10, 10])
+    torch.testing.assert_close(encoder.utterances(tokens, lengths)[0], expected)
+    torch.testing.assert_close(next(encoder.states(tokens, lengths))[1], expected)
+
+
+@pytest.mark.parametrize(("least", "power"), [(0, 0.5), (-1, 1)])
+def test_only_features_that_are_never_negative_are_rooted(least, power):
+    features = torch.rand(20, 3, generator=torch.Generator().manual_seed(0)) * 4 + least
+    head = ImageHead(3, 2, 1, 2, 2, 0, 0)
+    head.fit([features])
+    torch.testing.assert_close(head.mean, torch.nn.functional.normalize(features**power).mean(0))
 
 
 def test_siblings_are_the_images_earlier_captions():

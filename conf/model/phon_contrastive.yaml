@@ -7,6 +7,7 @@ model:
   name: phon_contrastive
   pieces: 8192  # The most substrings that the lattice keeps.
   longest: 10  # In phones.
+  opening: 16  # About this many phones count as the start of a caption. With null, word order plays no part.
   members: 4
   joint: 256  # For each member.
   hidden: ${oc.select:data.small.hidden,512}  # For captions. A member's image network has twice as many.

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from phonvis.data.batching import Rows
 from phonvis.data.schema import Schema
@@ -26,6 +26,7 @@ class PhonContrastive(EnsembleGrounding):
         *,
         pieces: Annotated[int, Field(ge=1000)],
         longest: PositiveInt,
+        opening: PositiveFloat | None,
         members: PositiveInt,
         joint: PositiveInt,
         hidden: PositiveInt,
@@ -33,7 +34,8 @@ class PhonContrastive(EnsembleGrounding):
         piece_dropout: Share,
         **settings: Any,
     ) -> None:
-        encoder = LatticeEncoder(Lattice(pieces, longest), members, joint, hidden, dropout, piece_dropout)
+        lattice = Lattice(pieces, longest)
+        encoder = LatticeEncoder(lattice, members, joint, hidden, dropout, piece_dropout, opening)
         super().__init__(schema, encoder, members=members, joint=joint, hidden=hidden, **settings)
 
     def initialise(self, rows: Rows) -> None:

@@ -15,13 +15,16 @@ FLAT = 1e-5
 class ImageHead(nn.Module):
     """Takes raw features, images × features, and gives images × (members · joint). Call `fit` first.
 
-        z = the leading principal components of the features' signed roots, scaled to a root mean square of 1
+        z = the leading principal components of the features at unit length, scaled to a root mean square of 1
         y = A·z + C·relu(B·z), scaled to length 1
 
     Each member has its own A, B and C, and their vectors are joined end to end. In training, z has Gaussian
     noise added. The components are not whitened, so the noise drowns the weak ones.
+
+    Features that are never negative come from a ReLU, and have heavy tails. Their roots are taken first.
     """
 
+    takes_roots: Tensor
     mean: Tensor
     axes: Tensor  # components × features. Those along which the training images do not vary are zero.
 
@@ -37,6 +40,7 @@ class ImageHead(nn.Module):
     ) -> None:
         super().__init__()
         components = min(components, features)
+        self.register_buffer("takes_roots", torch.tensor(True))
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("axes", torch.zeros(components, features))
         self.members = nn.ModuleList(
@@ -49,10 +53,12 @@ class ImageHead(nn.Module):
         count, total = 0, torch.zeros(size, dtype=torch.float64)
         products = torch.zeros(size, size, dtype=torch.float64)
         for chunk in chunks:
-            roots = signed_roots(chunk.cpu().double())
-            count += len(roots)
-            total += roots.sum(0)
-            products.addmm_(roots.T, roots)
+            if not count:
+                self.takes_roots.fill_(bool((chunk >= 0).all()))
+            scaled = self._scaled(chunk.cpu().double())
+            count += len(scaled)
+            total += scaled.sum(0)
+            products.addmm_(scaled.T, scaled)
         mean = total / count
         variances, axes = torch.linalg.eigh((products / count - mean.outer(mean)).float())
         axes *= variances > FLAT * variances[-1]
@@ -60,8 +66,11 @@ class ImageHead(nn.Module):
         self.axes.copy_(axes.T.flip(0)[: len(self.axes)])
 
     def forward(self, features: Tensor) -> Tensor:
-        components = normalize(linear(signed_roots(features) - self.mean, self.axes)) * len(self.axes) ** 0.5
+        components = normalize(linear(self._scaled(features) - self.mean, self.axes)) * len(self.axes) ** 0.5
         return torch.cat([member(components) for member in self.members], 1)
+
+    def _scaled(self, features: Tensor) -> Tensor:
+        return signed_roots(features) if self.takes_roots else normalize(features)
 
 
 class _Member(nn.Module):

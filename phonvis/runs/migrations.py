@@ -7,6 +7,7 @@ FORMAT = 2
 # Format 1 had no such keys. Its text is read by the rules of its time, which are the ones its model knows.
 FORMAT_1_DATA = {"boundaries": "hidden", "known": None, "fraction": 1.0, "noise": 0.0, "rules": 1}
 FORMAT_1_MODELS: dict[str, dict[str, Any]] = {
+    "phon_contrastive": {"opening": None},
     "smt": {"from_pixels": "named"},
     "segmental": {
         # With its length_penalty, the phrase model finds the words, and these three have no effect.
@@ -79,6 +80,8 @@ def migrate_checkpoint(content: dict[str, Any]) -> dict[str, Any]:
         schema["known"] = ()
         if metadata["model"]["name"] == "segmental":
             state["glossing._extra_state"] = None
+        if "objective.head.axes" in state:  # It took the roots of any features.
+            state["objective.head.takes_roots"] = state["objective.head.axes"].new_ones(()).bool()
         # Of format 1's encoders, only the lattice took anything from the data before training.
         metadata["initial_state"] = {key: state[key] for key in state if key.startswith("encoder.lattice.")}
         if metadata["model"]["name"] in ("nmt_time", "nmt_concept"):  # They halved their rate themselves.
