@@ -10,7 +10,16 @@ import numpy as np
 import torch
 
 from phonvis.nn.fused import PANEL
-from phonvis.nn.fused.team import in_team, kernel, launcher, share, thread_number, wait_for_team
+from phonvis.nn.fused.team import (
+    first_task,
+    in_team,
+    kernel,
+    launcher,
+    next_task,
+    share,
+    thread_number,
+    wait_for_team,
+)
 from phonvis.nn.fused.tile import TILE_ROWS, add_tile
 
 # A block of the left side, of this size, stays in a core's cache beside as much of a panel.
@@ -86,14 +95,15 @@ def _product(
         else:
             pack(panels[index], right, index * PANEL)
     wait_for_team()
-    start, stop = share(len(left))
-    for first in range(start, stop, BLOCK_ROWS):
-        rows = slice(first, min(first + BLOCK_ROWS, stop))
+    task = first_task(math.ceil(len(left) / BLOCK_ROWS))
+    while task >= 0:
+        rows = slice(task * BLOCK_ROWS, (task + 1) * BLOCK_ROWS)
         block = total[rows]
         for row in range(len(block)):
             for column in range(len(bias)):
                 block[row, column] = bias[column]
         add_product(block, 0, left[rows], panels)
+        task = next_task()
 
 
 @kernel
@@ -108,16 +118,18 @@ def _weight_gradient(
     for index in range(*share(len(panels))):
         pack(panels[index], inputs, index * PANEL)
     wait_for_team()
-    for index in range(*share(len(total) // PANEL)):
-        rows = total[index * PANEL : (index + 1) * PANEL]
+    task = first_task(len(total) // PANEL)
+    while task >= 0:
+        rows = total[task * PANEL : (task + 1) * PANEL]
         for row in range(PANEL):
             for column in range(rows.shape[1]):
                 rows[row, column] = 0
         for start in range(0, len(gradient), BLOCK_DEPTH):
             deep = slice(start, start + BLOCK_DEPTH)
             block = blocks[thread_number(), : len(gradient[deep])]
-            pack(block, gradient[deep], first + index * PANEL)
+            pack(block, gradient[deep], first + task * PANEL)
             add_product(rows, 0, block.T, panels[:, deep])
+        task = next_task()
 
 
 @launcher

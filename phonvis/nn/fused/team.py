@@ -20,6 +20,9 @@ intrinsic: Any = extending.intrinsic
 
 wait_for_team = types.ExternalFunction("GOMP_barrier", types.void())
 thread_number: Any = types.ExternalFunction("omp_get_thread_num", types.int32())
+_start_tasks: Any = types.ExternalFunction("GOMP_sections_start", types.uint32(types.uint32))
+_next_task: Any = types.ExternalFunction("GOMP_sections_next", types.uint32())
+_end_tasks = types.ExternalFunction("GOMP_sections_end_nowait", types.void())
 _team_size: Any = types.ExternalFunction("omp_get_num_threads", types.int32())
 
 
@@ -27,6 +30,28 @@ _team_size: Any = types.ExternalFunction("omp_get_num_threads", types.int32())
 def share(count: int) -> tuple[int, int]:
     """Where this thread's share of `count` things starts and stops."""
     return count * thread_number() // _team_size(), count * (thread_number() + 1) // _team_size()
+
+
+@kernel
+def first_task(count: int) -> int:
+    """One of `count` tasks that no thread has taken, or -1. Each thread calls `next_task` until it gets -1.
+
+    Unlike a fixed share, this leaves no thread waiting for one on a slower core.
+    """
+    return _taken(_start_tasks(count))
+
+
+@kernel
+def next_task() -> int:
+    return _taken(_next_task())
+
+
+@kernel
+def _taken(number: int) -> int:
+    """OpenMP counts from 1, and gives 0 when none is left."""
+    if number == 0:
+        _end_tasks()
+    return number - 1
 
 
 @intrinsic
