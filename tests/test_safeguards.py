@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 from corpora import read_table, results, toy_rows, toy_settings, words, write_features, write_table
 from pytorch_lightning import Callback
 
@@ -40,6 +41,18 @@ def test_only_other_seeds_on_the_same_content_are_averaged(caplog):
     first, second = group_runs([RunFolder(Path(name)) for name in ("a", "copy", "moved", "grown")])
     assert [run.path.name for run in first.runs] == ["a", "moved"] and "copy repeats a" in caplog.text
     assert first.label != second.label and "data.content=" in second.label
+
+
+def test_models_that_got_other_backbones_by_default_are_labelled_with_them():
+    train("a")
+    runs = [RunFolder(Path("a")), RunFolder(Path(shutil.copytree("a", "b")))]
+    for run, model, backbone in zip(runs, ("word_sum", "word_gru"), ("vgg16", "dinov2"), strict=True):
+        config = run.read_config()
+        config["model"]["name"] = model
+        config["data"] |= {"features": None, "backbone": backbone}
+        (run.path / "config.yaml").write_text(yaml.safe_dump(config))
+    labels = [group.label for group in group_runs(runs)]
+    assert labels == ["word_sum data.backbone=vgg16", "word_gru data.backbone=dinov2"]
 
 
 def test_seeds_probed_with_other_ratings_are_not_pooled(cli):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from phonvis.lexicon.draft_reading import read_draft
+from phonvis.metrics import ranks_images
 from phonvis.nested import flatten
 from phonvis.report import aligner_figures, conclusions, explanations, run_exhibits, setting_figures
 from phonvis.report.comparison import Comparison, comparisons, paired_table
@@ -13,7 +14,7 @@ from phonvis.report.probe_curves import curves_of
 from phonvis.report.probe_tables import pooled
 from phonvis.report.scores import NAMES, merit, rows_differ
 from phonvis.report.summary import summaries
-from phonvis.report.tables import ranks_images, result_tables
+from phonvis.report.tables import result_tables
 from phonvis.runs.folder import RunFolder
 from phonvis.runs.sweep import Group
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from phonvis.metrics import CUTOFFS
+from phonvis.metrics import CUTOFFS, ranks_images
 from phonvis.report.cells import Cell, rate, tabulate
 from phonvis.table import Table
 
@@ -61,10 +61,6 @@ def _recall(figures: Mapping[str, float], at: str, k: int) -> Cell:
         return Cell("-", {})
     recall, chance = figures[f"{at}recall_at_{k}"], figures[f"{at}chance_at_{k}"]
     return Cell(f"{rate(recall)} ({rate(chance)})", {f"R@{k}": recall, f"R@{k} chance": chance})
-
-
-def ranks_images(figures: Mapping[str, float]) -> bool:
-    return any(key.endswith("gallery_size") and "from_concepts" not in key for key in figures)
 
 
 def concepts_note(figures: Mapping[str, float]) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from phonvis.data.delimited import write_rows
+from phonvis.metrics import ranks_images
 from phonvis.nested import flatten
 from phonvis.paths import PATH_KEYS
 from phonvis.runs.folder import RunFolder
@@ -82,11 +83,18 @@ def group_runs(runs: Sequence[RunFolder], scored: Sequence[RunFolder] | None = N
             alike.append(index)
     typed = [key for config in configs for key in config["run"]["typed"] if key != "similarity"]
     distinct = [settings[indices[0]] for indices in members.values()]
+    # A model's name tells it apart, but would hide that its own default gave it other features.
+    backbones = {
+        setting["data.backbone"]
+        for setting, folder in zip(settings, scored, strict=True)
+        if not setting["data.features"] and ranks_images(folder.read_results())
+    }
+    always = ["data.backbone"] if len(backbones) > 1 else []
 
     def telling(own: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:
         return {
             key.removesuffix(".name"): _short(key, own.get(key), [other.get(key) for other in others])
-            for key in _telling_keys(others, typed)
+            for key in (*_telling_keys(others, typed), *always)
         }
 
     return [
