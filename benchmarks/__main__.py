@@ -22,8 +22,9 @@ BENCHMARKS = {
     "probe": "scoring",
     "smt": "aligning",
     "short": "beside_release",
+    "nmt": "beside_release",
 }
-ON_CONCEPTS = {"short", "smt"}  # These get --table, and the others --corpus.
+ON_CONCEPTS = {"nmt", "short", "smt"}  # These get --table, and the others --corpus.
 
 
 def processor() -> str:

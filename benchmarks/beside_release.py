@@ -1,5 +1,6 @@
 """Work that the first release does too, with each side in a new process."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,25 @@ from phonvis.data.segments import spell
 
 SMALL_ROWS = 500
 ROUNDS = 3
+# A high rate, so that a few epochs give a model that has learned something.
+NMT_TRAINING = ["model.hidden=256", "model.lr=0.003", "trainer.max_epochs=2", "callbacks.probes=null"]
+TRAIN_UNSCORED = """
+import sys
+from phonvis.cli.main import main
+from phonvis.tasks import evaluate
+evaluate.retrieve = lambda *_: evaluate.Outcome()
+sys.exit(main())
+"""
+RETRIEVE = """
+import json, sys, time
+from pathlib import Path
+from phonvis.tasks.reopen import reopen
+from phonvis.tasks.retrieve import retrieve
+run = reopen(Path(sys.argv[1]), {}, None)
+start = time.perf_counter()
+(details,) = retrieve(run.saved.model, run.data).details.values()
+print(json.dumps([time.perf_counter() - start, details["rank"]]))
+"""
 
 
 def short(setting: Setting) -> Iterator[Result]:
@@ -39,6 +59,35 @@ def short(setting: Setting) -> Iterator[Result]:
         ):
             rounds = [(measure(ours), measure(theirs, tree=release)) for _ in range(ROUNDS)]
             yield _whole(f"{name}, {len(rows)} rows", f"the release's {theirs[0]}", rounds)
+
+
+def nmt(setting: Setting) -> Iterator[Result]:
+    """Retrieval from concepts. Both sides open one run, which the release trains."""
+    release = _release(setting)
+    keys = setting.keys | {"data.backbone": None}
+    corpus = [f"data={setting.data}", *(f"{key}={'null' if v is None else v}" for key, v in keys.items())]
+    for model in ("nmt_time", "nmt_concept"):
+        with TemporaryDirectory() as folder:
+            run = Path(folder, model)
+            words = ["train", f"model={model}", *corpus, *NMT_TRAINING, f"output_dir={run}"]
+            measure(words, TRAIN_UNSCORED, release)
+            _retrieve(run, OURS)  # numba compiles and caches its code.
+            yield _retrieval(run, release)
+
+
+def _retrieval(run: Path, release: Path) -> Result:
+    (ours, our_ranks), (theirs, ranks) = _retrieve(run, OURS), _retrieve(run, release)
+    differences = [abs(one - other) for one, other in zip(our_ranks, ranks, strict=True) if one != other]
+    same = f"{len(differences)} differ, by {max(differences):g} at most" if differences else "all the same"
+    note = f"the mean rank is {sum(ranks) / len(ranks):.0f}; {same}"
+    return Result(
+        f"{run.name}'s retrieval, {len(ranks):,} queries", "the release", [ours], [theirs], "≥ 4", note
+    )
+
+
+def _retrieve(run: Path, tree: Path) -> tuple[float, list[float]]:
+    seconds, ranks = json.loads(measure([str(run)], RETRIEVE, tree).printed.splitlines()[-1])
+    return seconds, ranks
 
 
 def _whole(work: str, beside: str, rounds: Sequence[tuple[Cost, Cost]]) -> Result:

@@ -3,12 +3,14 @@
 import math
 import random
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from corpora import NOUNS, SCENES, read_table, results, toy_rows, toy_settings, write_table
+from test_grounding import built
 
 import phonvis
 from phonvis.data.batching import Rows
@@ -116,7 +118,7 @@ def test_gold_boundaries_and_the_order_of_concepts_change_no_prediction(model):
 
 @pytest.mark.parametrize("model", NMT)
 def test_nmt_attention_is_normalised_as_named_and_scores_are_its_loss(model, monkeypatch):
-    monkeypatch.setattr("phonvis.models.nmt.CASES_AT_ONCE", 3)
+    monkeypatch.setattr("phonvis.nn.softmax.INPUTS_AT_ONCE", 3)
     train(model)
     network = phonvis.load("run", "cpu").model
     rows = as_rows(
@@ -137,10 +139,40 @@ def test_nmt_attention_is_normalised_as_named_and_scores_are_its_loss(model, mon
         )
 
 
-def test_attention_follows_its_equation():
-    attention, queries, keys = Attention(6), torch.randn(4, 6), torch.randn(5, 6)
+@pytest.mark.parametrize("scale", [1, 50])  # The second takes exponentials out of float32's range.
+@pytest.mark.parametrize("model", NMT)
+def test_nmt_scores_are_its_loss_and_the_bounds_change_no_rank(model, scale, monkeypatch):
+    monkeypatch.setattr("phonvis.nn.softmax.LIKELY_CLASSES", 6)
+    monkeypatch.setattr("phonvis.models.nmt.SCORED_BATCH", 4)
+    network, data = built(model)
+    with torch.no_grad():
+        network.attention.energy.weight *= 4 * scale
+        network.output.weight *= 50 * scale
+    rows = data.fitted_rows().select(range(12))
+    exact = network.score(rows, rows.concepts)
+    for index, row in enumerate(rows.inputs[:3]):
+        for other, against in enumerate(rows.inputs):
+            pair = Rows([replace(row, concepts=against.concepts)], rows.schema)
+            expected = -network.validate(pair)["loss"] / (len(against.concepts) + 1)
+            assert exact[index, other] == pytest.approx(expected, rel=1e-3)
+
+    torch.set_num_threads(2)
+    try:
+        bounded = network.score_to_rank(rows, rows.concepts, range(12))
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+    is_beaten = exact < exact.diag()[:, None] - 1e-4 * exact.abs()
+    torch.testing.assert_close(bounded[~is_beaten], exact[~is_beaten], rtol=1e-4, atol=0)
+    assert (bounded < bounded.diag()[:, None])[is_beaten].all()
+    assert scale > 1 or (bounded > exact + 0.01).any()
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_attention_follows_its_equation(scale):
+    attention, queries, keys = Attention(6), scale * torch.randn(4, 6), scale * torch.randn(5, 6)
     expected = attention.energy((queries[:, None] + keys).tanh())[..., 0]
-    torch.testing.assert_close(attention.over_one(queries, keys), expected)
+    torch.testing.assert_close(attention.over_one(queries)(keys), expected)
     torch.testing.assert_close(attention(queries, keys[None], torch.zeros(4, dtype=torch.long)), expected)
 
 

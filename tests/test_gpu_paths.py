@@ -38,5 +38,5 @@ def test_attention_over_a_large_gallery_takes_bounded_memory_off_the_cpu():
     with torch.device("meta"):  # All at once, this would be 20 GB.
         attention, queries, keys = Attention(512), torch.empty(20_000, 512), torch.empty(500, 512)
     with Largest() as largest:
-        assert attention.over_one(queries, keys).shape == (20_000, 500)
+        assert attention.over_one(queries)(keys).shape == (20_000, 500)
     assert GPU_PIECE / 2 < largest.numbers <= GPU_PIECE

@@ -38,6 +38,10 @@ class Aligner(Model):
         """rows × sets: how well each set of concept ids suits each utterance, the higher the better."""
         raise NotImplementedError
 
+    def score_to_rank(self, rows: Rows, concept_sets: Sequence[np.ndarray], answers: Sequence[int]) -> Tensor:
+        """`score`, but a set that scores below a row's answer may get any value below the answer's."""
+        return self.score(rows, concept_sets)
+
     @property
     def glosser(self) -> Glosser | None:
         """With none, a word's concept is read off the labels of its phones."""

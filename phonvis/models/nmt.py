@@ -4,7 +4,7 @@ An utterance's slots are its concepts and then END, which plays NULL. Each slot 
 predicts its own concept.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -13,17 +13,22 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from phonvis.data.batching import Batch, Rows, pad
+from phonvis.data.batching import Batch, Rows
 from phonvis.data.schema import END, PAD, UNK, Needs, Schema
 from phonvis.errors import checked
 from phonvis.models.aligner import Aligner, Alignment
 from phonvis.models.base import GradientModel, Share, frozen
+from phonvis.models.nmt_gallery import Gallery, side_by_side
 from phonvis.models.shares import in_shares
 from phonvis.nn.attention import Attention, BiLSTMEncoder
 from phonvis.nn.product import Linear
+from phonvis.nn.softmax import Softmax
 
 BATCH = 64
-CASES_AT_ONCE = 256  # Their logits stay in the processor's cache.
+SCORED_BATCH = 16  # Small, so that all threads have some.
+
+# From an utterance's states and many slots' weights (n × time): a softmax layer, and its input for each.
+Predictor = Callable[[Tensor, Tensor], tuple[Tensor, Softmax]]
 
 
 class NMT(GradientModel, Aligner):
@@ -62,9 +67,13 @@ class NMT(GradientModel, Aligner):
         """Logits over all concepts, for n slots. A context is the states' mean, weighted by attention."""
         raise NotImplementedError
 
-    def predictor(self, states: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
-        """For many slots and one utterance: `predict` from their weights (n × time) and their queries."""
-        return lambda weights, queries: self.predict(weights @ states, queries)
+    def query_keys(self, slots: list[int]) -> Sequence[Hashable]:
+        """For each slot of one set, all that its query depends on."""
+        raise NotImplementedError
+
+    def predictor(self, queries: Tensor) -> Predictor:
+        """`predict`, rearranged for these queries and one utterance after another."""
+        raise NotImplementedError
 
     def loss(self, batch: Batch) -> Tensor:
         return in_shares(self._losses, batch).mean()
@@ -98,13 +107,26 @@ class NMT(GradientModel, Aligner):
 
     def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
         """log p(concepts | phones), per slot."""
+        return self._scores(rows, concept_sets, [None] * len(rows))
+
+    def score_to_rank(self, rows: Rows, concept_sets: Sequence[np.ndarray], answers: Sequence[int]) -> Tensor:
+        return self._scores(rows, concept_sets, answers)
+
+    def _scores(
+        self, rows: Rows, concept_sets: Sequence[np.ndarray], answers: Sequence[int | None]
+    ) -> Tensor:
         scores = torch.empty(len(rows), len(concept_sets))
-        with frozen(self):
-            gallery = _Gallery(self, concept_sets)
-            for batch in rows.batches(BATCH):
-                states = self._encode(batch.to(self.device))
-                for index, length, row in zip(batch.indices, batch.lengths - 1, states, strict=True):
-                    scores[index] = gallery.score(row[:length]).cpu()
+
+        @torch.no_grad()
+        def score_batch(batch: Batch) -> None:
+            states = self._encode(batch.to(self.device))
+            for index, length, row in zip(batch.indices, batch.lengths - 1, states, strict=True):
+                scores[index] = gallery.score(row[:length], answers[index]).cpu()
+
+        with frozen(self), torch.autocast(self.device.type, enabled=False):
+            gallery = Gallery(self, concept_sets)
+            with side_by_side(self.device) as each:
+                list(each(score_batch, rows.batches(SCORED_BATCH)))
         return scores
 
     def _encode(self, batch: Batch) -> Tensor:
@@ -119,45 +141,6 @@ class NMT(GradientModel, Aligner):
         beyond = (torch.arange(states.shape[1], device=slots.device) >= batch.lengths[:, None] - 1)[:, None]
         log_attention = self.normalise(energies.masked_fill(beyond, _masked(energies)))
         return states, queries, log_attention.masked_fill(beyond, _masked(log_attention))
-
-
-class _Gallery:
-    """Sets of concepts, laid out to be scored against one utterance after another.
-
-    Slots that must predict alike are one case. Sets of one size go together, so that none is padded.
-    """
-
-    def __init__(self, model: NMT, concept_sets: Sequence[np.ndarray]) -> None:
-        self.model, counts = model, np.array([len(ids) for ids in concept_sets])
-        sizes = [np.flatnonzero(counts == count) for count in np.unique(counts)]
-        slots = [_slots(*pad([concept_sets[i] for i in same.tolist()])).to(model.device) for same in sizes]
-        self.order = torch.from_numpy(np.concatenate(sizes).argsort())
-        queries = torch.cat([model.queries(part).flatten(0, 1) for part in slots])
-        distinct, which = queries.unique(dim=0, return_inverse=True)
-        self.mapped = model.attention.queries(distinct)
-        self.sizes = [part.numel() for part in slots]
-        self.places = [
-            place.view_as(part) for place, part in zip(which.split(self.sizes), slots, strict=True)
-        ]
-        if model.slots_compete:
-            cases, self.attended = torch.arange(len(which), device=model.device), self.places
-        else:
-            cases, self.attended, queries = which, [which.unique()[None]], distinct
-        targets = torch.cat([part.flatten() for part in slots])
-        self.pieces = []
-        for number, piece in enumerate(queries.split(CASES_AT_ONCE)):
-            (members,) = torch.where(cases // CASES_AT_ONCE == number)
-            self.pieces.append((piece, members, (cases[members] % CASES_AT_ONCE, targets[members])))
-
-    def score(self, states: Tensor) -> Tensor:
-        model, found = self.model, states.new_empty(sum(self.sizes))
-        energies = model.attention.over_one(self.mapped, model.attention.keys(states)) / model.temperature
-        attention = torch.cat([model.normalise(energies[places]).flatten(0, 1) for places in self.attended])
-        predict, weights = model.predictor(states), attention.softmax(1).split(CASES_AT_ONCE)
-        for share, (queries, members, wanted) in zip(weights, self.pieces, strict=True):
-            found[members] = predict(share, queries).log_softmax(1, found.dtype)[wanted]
-        parts = zip(found.split(self.sizes), self.places, strict=True)
-        return torch.cat([part.view_as(places).mean(1) for part, places in parts])[self.order]
 
 
 def _masked(like: Tensor) -> float:

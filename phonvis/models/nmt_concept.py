@@ -1,10 +1,11 @@
 """Wang and Hasegawa-Johnson's (2019) aligner with attention over concepts."""
 
-from collections.abc import Callable
-
 from torch import Tensor
 
-from phonvis.models.nmt import NMT
+from phonvis.models.nmt import NMT, Predictor
+from phonvis.models.nmt_gallery import USUAL_LENGTH
+from phonvis.nn.product import times
+from phonvis.nn.softmax import Softmax
 
 
 class NMTOverConcepts(NMT):
@@ -22,9 +23,13 @@ class NMTOverConcepts(NMT):
         """From the phones alone: given the query, the network would copy it and learn no alignment."""
         return self.output(contexts)
 
-    def predictor(self, states: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
-        logits = self.output(states)  # It is linear, and there are fewer phones than slots.
-        return lambda weights, _: weights @ logits
+    def query_keys(self, slots: list[int]) -> list[int]:
+        return slots
+
+    def predictor(self, queries: Tensor) -> Predictor:
+        """The output layer is linear, so it can come before the mean. There are fewer phones than slots."""
+        output = times(self.output.weight, queries.dtype, USUAL_LENGTH, self.output.bias)
+        return lambda states, weights: (weights, Softmax(output(states).T))
 
 
 MODEL = NMTOverConcepts

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from phonvis.data.schema import END, Schema
-from phonvis.models.nmt import NMT
-from phonvis.nn.product import Linear
+from phonvis.models.nmt import NMT, Predictor
+from phonvis.models.nmt_gallery import USUAL_LENGTH
+from phonvis.nn.product import Linear, linear, times
+from phonvis.nn.softmax import Softmax
 
 
 class NMTOverTime(NMT):
@@ -29,6 +31,25 @@ class NMTOverTime(NMT):
 
     def predict(self, contexts: Tensor, queries: Tensor) -> Tensor:
         return self.output(self.merge(torch.cat([contexts, queries], 1)).tanh())
+
+    def query_keys(self, slots: list[int]) -> list[tuple[int, ...]]:
+        return [tuple(slots[:place]) for place in range(len(slots))]
+
+    def predictor(self, queries: Tensor) -> Predictor:
+        """`merge` is linear, so its half for the context can come before the mean.
+
+        tanh(x) = 2σ(2x) − 1, and torch's sigmoid is much the faster. The layers around it take up the rest.
+        """
+        for_context, for_query = (2 * self.merge.weight).chunk(2, dim=1)
+        of_states = times(for_context.contiguous(), queries.dtype, USUAL_LENGTH)
+        of_queries = linear(queries, for_query, 2 * self.merge.bias)
+        softmax = Softmax(2 * self.output.weight, self.output.bias - self.output.weight.sum(1))
+
+        def predict(states: Tensor, weights: Tensor) -> tuple[Tensor, Softmax]:
+            of_contexts = times(of_states(states).T, states.dtype, len(weights))(weights)
+            return of_contexts.add_(of_queries).sigmoid_(), softmax
+
+        return predict
 
 
 MODEL = NMTOverTime

@@ -1,8 +1,10 @@
 """The parts of the attention aligners: a bidirectional encoder, and attention by a small network."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor, nn
 
 from phonvis.data.schema import Unit
@@ -12,6 +14,7 @@ from phonvis.nn.product import Linear
 # Attention is computed in pieces of about this many numbers, which stay in the processor's cache.
 PIECE = 1 << 18
 GPU_PIECE = 1 << 25  # Enough to keep a GPU busy: 128 MB.
+LARGEST_MAPPED = 40  # exp(2x) and exp(−2x) are ordinary numbers in float32.
 
 
 class BiLSTMEncoder(Encoder):
@@ -50,13 +53,48 @@ class Attention(nn.Module):
         """n × time, from n mapped queries, mapped keys (batch × time × hidden) and each query's row."""
         return (keys.index_select(0, owners) + queries[:, None]).tanh_() @ self.energy.weight[0]
 
-    @torch.no_grad()
-    def over_one(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """The same for many queries and one utterance, whose keys are time × hidden."""
-        numbers = PIECE if keys.is_cpu else GPU_PIECE
-        size = min(len(queries), max(1, numbers // keys.numel()))
-        weight, keys, room = self.energy.weight[0], 2 * keys, keys.new_empty(size, *keys.shape)
-        # tanh(x) = 2σ(2x) − 1, and torch's sigmoid has three times the speed of its tanh.
-        pieces = (2 * queries[:, None]).split(size)
-        sums = [torch.add(keys, piece, out=room[: len(piece)]).sigmoid_() @ weight for piece in pieces]
-        return 2 * torch.cat(sums) - weight.sum()
+    def over_one(self, queries: Tensor) -> Callable[[Tensor], Tensor]:
+        """The same without gradients, as a function of one utterance's keys, which are time × hidden.
+
+        tanh(q + k) = 2 / (1 + exp(−2q)·exp(−2k)) − 1, so a pair needs no exponential of its own.
+        """
+        queries, weight = queries.detach(), self.energy.weight.detach()[0]
+        of_queries = (-2 * queries).exp() if _suits_kernel(queries) else None
+
+        def energies(keys: Tensor) -> Tensor:
+            keys = keys.detach()
+            if of_queries is None or not _suits_kernel(keys):
+                sums = _sigmoid_sums(queries, keys, weight)
+            else:
+                sums = torch.from_numpy(
+                    _ratio_sums(of_queries.numpy(), (-2 * keys).exp().numpy(), weight.numpy())
+                )
+            return 2 * sums - weight.sum()
+
+        return energies
+
+
+def _suits_kernel(mapped: Tensor) -> bool:
+    return mapped.is_cpu and mapped.dtype == torch.float32 and bool(mapped.abs().max() < LARGEST_MAPPED)
+
+
+def _sigmoid_sums(queries: Tensor, keys: Tensor, weight: Tensor) -> Tensor:
+    """queries × keys: weight · σ(2q + 2k)"""
+    numbers = PIECE if keys.is_cpu else GPU_PIECE
+    size = min(len(queries), max(1, numbers // keys.numel()))
+    keys, room = 2 * keys, keys.new_empty(size, *keys.shape)
+    pieces = (2 * queries[:, None]).split(size)
+    return torch.cat([torch.add(keys, piece, out=room[: len(piece)]).sigmoid_() @ weight for piece in pieces])
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _ratio_sums(queries: np.ndarray, keys: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The same, from exp(−2q) and exp(−2k)."""
+    sums = np.empty((len(queries), len(keys)), np.float32)
+    for i in range(len(queries)):
+        for j in range(len(keys)):
+            total = np.float32(0)
+            for unit in range(len(weight)):
+                total += weight[unit] / (np.float32(1) + queries[i, unit] * keys[j, unit])
+            sums[i, j] = total
+    return sums

@@ -65,7 +65,11 @@ def _from_concepts(model: Aligner, test: Subset) -> Outcome:
         places.setdefault(ids.tobytes(), len(places)) for ids in _encoded(rows, concepts_by_group(rows))
     ]
     sets = [np.frombuffer(ids, np.int32) for ids in places]
-    return _rank(test, lambda queries: model.score(queries, sets)[:, columns])
+
+    def score(queries: Rows, answers: Tensor) -> Tensor:
+        return model.score_to_rank(queries, sets, [columns[group] for group in answers])[:, columns]
+
+    return _rank(test, score)
 
 
 def _from_pixels(model: Aligner, features: ImageFeatures, training: Subset, test: Subset) -> Outcome:
@@ -102,14 +106,14 @@ def _from_pixels(model: Aligner, features: ImageFeatures, training: Subset, test
     named = min(len(ids), math.ceil(sum(map(len, train.concepts)) / len(train)))
     if isinstance(model, SMT) and model.from_pixels == "weighted":
         weights = named * normalize(detected, p=1).double().numpy()
-        return _rank(test, lambda queries: model.score_weighted(queries, np.array(ids), weights))
+        return _rank(test, lambda queries, _: model.score_weighted(queries, np.array(ids), weights))
 
     # Half of the belief stays with the prior, so that no one missed concept rules an image out.
     shown = detected + prior
     log_shares = (shown / shown.sum(1, keepdim=True)).log()
     singles = [np.array([index], np.int32) for index in ids]
 
-    def score(queries: Rows) -> Tensor:
+    def score(queries: Rows, _: Tensor) -> Tensor:
         # By rank, since each aligner's scores have a scale of their own.
         likeliest = (model.score(queries, singles) + prior.log()).topk(named).indices
         return sum(
@@ -119,11 +123,13 @@ def _from_pixels(model: Aligner, features: ImageFeatures, training: Subset, test
     return _rank(test, score)
 
 
-def _rank(test: Subset, score: Callable[[Rows], Tensor]) -> Outcome:
+def _rank(test: Subset, score: Callable[[Rows, Tensor], Tensor]) -> Outcome:
+    """`score` gets some queries, and the number of each one's own group."""
     rows = test.rows
     retrieval = Retrieval(len(rows.groups))
     with progress("Retrieval", len(rows)) as advance:
         for chunk in torch.arange(len(rows)).split(QUERIES_AT_ONCE):
-            retrieval.update(score(rows.select(chunk.tolist())), torch.from_numpy(rows.group_of)[chunk])
+            answers = torch.from_numpy(rows.group_of)[chunk]
+            retrieval.update(score(rows.select(chunk.tolist()), answers), answers)
             advance(len(chunk))
     return Outcome(retrieval.compute(), {"retrieval": test.identity() | ranks_by_row(retrieval)})
