@@ -1,19 +1,25 @@
 """The dynamic programs against enumeration, and the aligner on a planted language."""
 
+import copy
 import itertools
 from collections.abc import Iterator
 
 import numpy as np
 import pytest
 from corpora import compose
+from numba import njit
 from scipy import sparse
 
-from phonvis.em.segmental.decoding import decode
+from phonvis.em.numbering import ABSENT, number
+from phonvis.em.packed import Packed
+from phonvis.em.segmental import counts, lexicon, passes
+from phonvis.em.segmental.decoding import Decoded, decode
 from phonvis.em.segmental.grammar import EDGE, HEAD, MODIFIER, N_CLASSES, OPENER, phrase_transitions
-from phonvis.em.segmental.lattice import Posterior, forward_backward
+from phonvis.em.segmental.lattice import Posterior, forward_backward, links_and_log_weight, new_chart
 from phonvis.em.segmental.parts import Parts
 from phonvis.em.segmental.phrases import PhraseModel
 from phonvis.em.segmental.settings import Settings
+from phonvis.em.segmental.tokens import Tokens
 
 Arrays = list[np.ndarray]
 N_CONCEPTS = 12
@@ -54,12 +60,16 @@ def test_dynamic_programs_match_enumeration():
                 words[start, j, k] += weight
                 labels[start : start + j + 1] += weight * label
 
-    found_words, found_links, log_weight = forward_backward(emissions, transitions)
+    chart, found_words = new_chart(n_phones), np.zeros_like(emissions)
+    forward_backward(emissions, transitions, chart, found_words)
+    found_links, log_weight = links_and_log_weight(chart, transitions)
     assert log_weight == pytest.approx(np.log(total))
     np.testing.assert_allclose(found_words, words / total)
     np.testing.assert_allclose(found_links, links / total)
     posterior = Posterior(found_words, found_words[:, :, [HEAD]] * shares, found_links, log_weight)
-    np.testing.assert_allclose(decode(posterior, False).probabilities, labels / total)
+    decoded = Decoded.blank(Packed.of([np.zeros(n_phones)]), Packed.of([np.ones(n_concepts)]))
+    decode(posterior, decoded, 0)
+    np.testing.assert_allclose(decoded.alignment(0, False).probabilities, labels / total)
 
 
 class Toy:
@@ -137,6 +147,58 @@ def test_resuming_equals_an_unbroken_fit(toy, steps):
     for _ in range(2):
         assert resumed.step(phones, toy.concepts) == unbroken.step(phones, toy.concepts)
     np.testing.assert_equal(resumed.state(), unbroken.state())
+
+
+def test_an_utterance_is_left_out_as_if_its_tokens_were_not_counted():
+    """Each word has one token in all, so that no parent's count is held down to 1."""
+    tokens = Tokens(
+        *map(
+            np.array,
+            (
+                [0, 0, 1, 2],
+                [0, 1, 0, 0],
+                [1] * 4,
+                [HEAD, OPENER, HEAD, HEAD],
+                [1, 0, 1, 2],
+                [0.9, 0.4, 0.7, 0.5],
+            ),
+        )
+    )
+    table = counts.count(tokens, np.arange(4), np.array([0, 1, 0]), discount=2.5)
+    alone = counts.count(
+        tokens._replace(weight=tokens.weight * [0, 0, 1, 0]), np.arange(4), np.arange(3), 2.5
+    )
+    sums = table.sums.copy()
+    counts.leave_out(table, 0, sums)
+    for found, due in zip(sums, alone.sums, strict=True):
+        np.testing.assert_allclose(found, due, atol=1e-12)
+    counts.put_back(table, 0, sums)
+    np.testing.assert_equal(tuple(sums), tuple(table.sums))
+
+
+def test_the_cached_kernels_are_those_of_the_source(toy, fitted, monkeypatch):
+    def results():
+        model, phones, concepts = copy.deepcopy(fitted), toy.phones[:3], toy.concepts[:3]
+        return (
+            probabilities(model, phones, concepts),
+            model.score(phones, concepts),
+            model.step(phones, concepts),
+        )
+
+    compiled = results()
+    for name in ("_expect", "_align", "_ratios"):
+        monkeypatch.setattr(passes, name, getattr(passes, name).py_func)
+    monkeypatch.setattr(lexicon, "read_spans", njit(lexicon.read_spans))  # Its keys overflow, as they should.
+    for found, due in zip(compiled, results(), strict=True):
+        np.testing.assert_allclose(found, due, atol=1e-9, err_msg="See the top of passes.py.")
+
+
+def test_keys_are_numbered_as_they_come():
+    keys = np.random.default_rng(0).integers(-3000, 3000, size=5000) << 32
+    numbering, numbers = number(keys)
+    assert numbering.keys.tolist() == list(dict.fromkeys(keys.tolist())) == keys[numbering.firsts].tolist()
+    np.testing.assert_equal(numbering.keys[numbers], keys)
+    assert numbering.find(np.append(keys, 1)).tolist() == [*numbers, ABSENT]
 
 
 def test_renaming_changes_nothing(toy, fitted):

@@ -9,6 +9,7 @@ from phonvis.em.words import spelling, unigram
 from phonvis.em.words.evidence import vowel_scores
 from phonvis.em.words.known import Occurrences
 from phonvis.em.words.segmenter import Segmenter, Settings
+from phonvis.em.words.spans import MIN_PROBABILITY, Spans
 from phonvis.em.words.text import UNSEEN, Text
 
 SETTINGS = Settings(cut_above=0.5, longest=None, known_bonus=2.0, sample_phones=500_000)
@@ -30,9 +31,9 @@ class Language:
         self.ends = [np.cumsum([len(self.lexicon[word]) for word in row]).tolist() for row in rows]
 
 
-def fit(phones, given=(), known=(), threads=1, **settings):
+def fit(phones, given=(), known=(), **settings):
     given = [*given, *[None] * (len(phones) - len(given))]
-    return Segmenter.fit(SETTINGS._replace(**settings), phones, given, known, threads)
+    return Segmenter.fit(SETTINGS._replace(**settings), phones, given, known)
 
 
 def ends_of(segmenter, phones):
@@ -65,10 +66,9 @@ def test_equal_strings_share_a_number_within_and_across_texts():
 
 def test_spelling_follows_its_equation():
     text = Text(arrays("ab", "abb", "ba"))
-    spans = unigram.spans_of(text.with_edges(0.0))
-    events = spelling.find_events(text.ids, spans, np.zeros(text.table_size), 1)
-    counts = spelling.count_grams(text.ids, events, text.table_size)
-    found = spelling.event_probabilities(text.ids, counts, events, 2)
+    found = spelling.Spelling(
+        text, Spans.of(text.with_edges(0.0)), np.zeros(text.table_size), 1
+    ).probabilities()
 
     def smooth(count, total, prior):
         return (count + spelling.SMOOTHING * prior) / (total + spelling.SMOOTHING)
@@ -80,12 +80,13 @@ def test_spelling_follows_its_equation():
 def test_the_posterior_matches_enumeration():
     rng = np.random.default_rng(0)
     text = Text(arrays("abab", "babba"))
-    counts, own = rng.random(text.table_size) + 1, rng.random(text.ids.shape, np.float32)
+    counts, own = rng.random(text.table_size) + 1, Spans.of(text.with_edges(rng.random(len(text.inner))))
+    counts[UNSEEN] = 0
     events = spelling.Events(*rng.random((2, len(text.ids), 3)))
     by_count, by_spelling = rng.random((2, len(unigram.LENGTHS)))
-    cuts, spans = unigram._forward_backward(
-        text.ids, text.offsets, counts, own, events, by_count, by_spelling
-    )
+    cuts, found = unigram.posterior(text, counts, own, events, by_count, by_spelling)
+    starts, lengths = np.indices(text.ids.shape).reshape(2, -1)
+    own, spans = (one.between(starts, starts + lengths).reshape(text.ids.shape) for one in (own, found))
 
     def weight(start, end):
         n = end - start
@@ -101,7 +102,7 @@ def test_the_posterior_matches_enumeration():
         for start, end in words:
             expected[start, end - start] += np.prod([weight(*word) for word in words])
     expected /= expected[4].sum()
-    np.testing.assert_allclose(spans[4:], expected[4:], atol=unigram.MIN_PROBABILITY)
+    np.testing.assert_allclose(spans[4:], expected[4:], atol=MIN_PROBABILITY)
     np.testing.assert_allclose(cuts[4:9], expected[4:9].sum(axis=1), rtol=1e-5)
 
 
@@ -160,9 +161,9 @@ def test_known_words_come_back_whole(language, fitted):
     )
 
 
-def test_names_copies_and_threads_change_nothing(language, fitted):
+def test_names_and_copies_change_nothing(language, fitted):
     renamed = [3 * (19 - row) for row in language.phones]
-    assert ends_of(fit(renamed + renamed[:50], threads=2), renamed) == ends_of(fitted, language.phones)
+    assert ends_of(fit(renamed + renamed[:50]), renamed) == ends_of(fitted, language.phones)
 
 
 def test_longest_limits_words(language):

@@ -1,7 +1,7 @@
 """Models that give each phone to one of its utterance's concepts, or to NULL."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -17,12 +17,14 @@ from phonvis.data.utterance import NULL, Input
 from phonvis.em.glossing.bitext import Sentence
 from phonvis.em.glossing.glosser import Glosser
 from phonvis.em.glossing.listed import gloss, listed_concepts
+from phonvis.memory import uncollected
 from phonvis.models.base import Model, Outcome
 from phonvis.progress import progress
 
 log = logging.getLogger(__name__)
 
 ROWS_AT_ONCE = 2048
+DROPPED = np.empty((0, 0))
 
 
 class Aligner(Model):
@@ -47,10 +49,17 @@ class Aligner(Model):
         """With none, a word's concept is read off the labels of its phones."""
         return None
 
-    def find_words(self, rows: Rows) -> list[Alignment]:
-        """`align`, with all that the user gave of each row kept, and with each word's own concept."""
-        found = self._align_in_parts(rows)
-        cuts = [_kept_ends(row, alignment) for row, alignment in zip(rows.inputs, found, strict=True)]
+    @uncollected()
+    def find_words(self, rows: Rows, soft: Container[int] | None = None) -> list[Alignment]:
+        """`align`, with all that the user gave of each row kept, and with each word's own concept.
+
+        If `soft` names some rows, only they are sure to keep their `probabilities` and `evidence`, which are
+        most of the memory where rows have many concepts.
+        """
+        found = self._align_in_parts(rows, soft if self.glosser else None)
+        cuts = [
+            _kept_ends(row, alignment.word_ends) for row, alignment in zip(rows.inputs, found, strict=True)
+        ]
         if self.glosser:
             glosses = gloss(self.glosser, list(map(_sentence, rows.inputs, cuts)), rows.schema.known)
         else:
@@ -60,12 +69,15 @@ class Aligner(Model):
             for row, alignment, ends, of_row in zip(rows.inputs, found, cuts, glosses, strict=True)
         ]
 
-    def _align_in_parts(self, rows: Rows) -> list[Alignment]:
+    def _align_in_parts(self, rows: Rows, soft: Container[int] | None) -> list[Alignment]:
         found: list[Alignment] = []
         with progress("Aligning", len(rows)) as advance:
             for start in range(0, len(rows), ROWS_AT_ONCE):
                 part = rows.select(range(start, min(start + ROWS_AT_ONCE, len(rows))))
-                found += self.align(part)
+                for index, alignment in enumerate(self.align(part), start):
+                    if soft is not None and index not in soft:
+                        alignment = replace(alignment, probabilities=DROPPED, evidence=DROPPED)
+                    found.append(alignment)
                 advance(len(part))
         return found
 
@@ -106,18 +118,23 @@ class WordAligner(EMAligner):
     def glosser(self) -> Glosser | None:
         return self.glossing.glosser
 
-    def find_words(self, rows: Rows) -> list[Alignment]:
+    def find_words(self, rows: Rows, soft: Container[int] | None = None) -> list[Alignment]:
         if self.glosser is None:
             log.info(
                 "This checkpoint has no glosser, as it is of format 1 or not a run's last. "
                 "So only the head of each phrase has a concept."
             )
-        return super().find_words(rows)
+        return super().find_words(rows, soft)
 
+    def word_ends(self, rows: Rows) -> list[Sequence[int]]:
+        """Those of `align`. A subclass may have a quicker way."""
+        return [alignment.word_ends for alignment in self._align_in_parts(rows, soft=())]
+
+    @uncollected()
     def fit_glosser(self, rows: Rows) -> None:
         sentences = []
         if any(row.concepts for row in rows.inputs) or rows.schema.known:
-            cuts = map(_kept_ends, rows.inputs, self._align_in_parts(rows))
+            cuts = map(_kept_ends, rows.inputs, self.word_ends(rows))
             sentences = list(map(_sentence, rows.inputs, cuts))
             sentences += [example for row in rows.inputs for example in _examples(row)]
         self.glossing.glosser = glosser = Glosser.fit(sentences, listed_concepts(rows.schema.known))
@@ -152,9 +169,9 @@ class GlosserState(torch.nn.Module):
             self.glosser = Glosser.from_state(state | arrays)
 
 
-def _kept_ends(row: Input, alignment: Alignment) -> list[int]:
+def _kept_ends(row: Input, found: Sequence[int]) -> list[int]:
     """The user's boundaries, or else the model's. In either case, each corrected word is whole."""
-    ends = {int(end) for end in row.word_ends or alignment.word_ends}
+    ends = set(map(int, row.word_ends or found))
     for start, end, _ in row.corrections:
         ends = (ends - set(range(start, end))) | {start, end}
     return sorted(ends - {0})

@@ -12,6 +12,7 @@ from torch import Tensor
 from phonvis.data.alignment import Alignment
 from phonvis.data.batching import Rows
 from phonvis.data.schema import UNK, Schema
+from phonvis.em.packed import Packed
 from phonvis.em.segmental import settings as phrase_settings
 from phonvis.em.segmental.over_words import PhrasesOverWords
 from phonvis.em.segmental.phrases import PhraseModel
@@ -57,6 +58,7 @@ class Segmental(WordAligner):
             full_head_length=full_head_length,
             tolerance=tolerance,
         )
+        self._rows_of_words: Rows | None = None  # Those that the words were last checked against.
         self.phrases: PhraseModel | PhrasesOverWords
         if length_penalty is None:
             of_words = segmenter.Settings(cut_above, longest, known_bonus, sample_phones)
@@ -79,30 +81,45 @@ class Segmental(WordAligner):
             per_phone = self.phrases.step(rows.phones, rows.concepts)
         else:
             given = [row.word_ends for row in rows.inputs]
-            recognized = [row.recognized for row in rows.inputs]
-            self.phrases.fit_words(rows.phones, given, recognized, rows.known_words, torch.get_num_threads())
+            if rows is not self._rows_of_words:
+                recognized = [row.recognized for row in rows.inputs]
+                self.phrases.fit_words(rows.phones, given, recognized, rows.known_words)
+                self._rows_of_words = rows
             per_phone = self.phrases.step(rows.phones, given, rows.concepts)
         self.converged.fill_(self.phrases.converged)
         return per_phone * sum(map(len, rows.phones))
 
     def align(self, rows: Rows) -> list[Alignment]:
-        concepts = [self._apart(ids) for ids in rows.concepts]
+        concepts = self._apart(rows.concepts)
         if isinstance(self.phrases, PhraseModel):
             return self.phrases.align(rows.phones, concepts)
         return self.phrases.align(rows.phones, [row.word_ends for row in rows.inputs], concepts)
 
+    def word_ends(self, rows: Rows) -> list[Sequence[int]]:
+        if isinstance(self.phrases, PhraseModel):
+            return super().word_ends(rows)
+        words = self.phrases.words(rows.phones, [row.word_ends for row in rows.inputs])
+        return [row.ends.tolist() for row in words]
+
     def score(self, rows: Rows, concept_sets: Sequence[np.ndarray]) -> Tensor:
-        return torch.from_numpy(self.phrases.score(rows.phones, [self._apart(ids) for ids in concept_sets]))
+        return torch.from_numpy(self.phrases.score(rows.phones, self._apart(concept_sets)))
 
     def get_extra_state(self) -> dict[str, Tensor]:
         return {name: torch.tensor(array) for name, array in self.phrases.state().items()}
 
     def set_extra_state(self, state: dict[str, Tensor]) -> None:
+        self._rows_of_words = None
         self.phrases.load({name: tensor.cpu().numpy() for name, tensor in state.items()})
 
-    def _apart(self, ids: np.ndarray) -> np.ndarray:
-        """Each unseen concept gets an id of its own, so that each can be given a phrase."""
-        return np.where(ids == UNK, len(self.schema.concepts) + np.cumsum(ids == UNK), ids)
+    def _apart(self, sets: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Each unseen concept of a set gets an id of its own, so that each can be given a phrase."""
+        packed, apart = Packed.of(sets), list(sets)
+        for index in np.unique(
+            packed.offsets.searchsorted(np.flatnonzero(packed.values == UNK), "right") - 1
+        ):
+            unseen = sets[index] == UNK
+            apart[index] = np.where(unseen, len(self.schema.concepts) + unseen.cumsum(), sets[index])
+        return apart
 
 
 MODEL = Segmental

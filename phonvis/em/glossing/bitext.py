@@ -2,17 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from anyascii import anyascii
-from numba import njit
 from rapidfuzz.distance import LCSseq
 from rapidfuzz.process import cpdist
 
 from phonvis.em.glossing.lemmas import Lemmas
 from phonvis.em.glossing.stems import Pairs, pieces_of
+from phonvis.em.numbering import number
+from phonvis.em.packed import offsets_of
 
 Form = tuple[str, ...]  # A word as its phones.
 Item = TypeVar("Item", bound=Hashable)
@@ -26,7 +28,7 @@ class Sentence(NamedTuple):
 
     def key(self) -> int:
         """The same however the sentence is cut into words."""
-        content = " ".join(phone for word in self.words for phone in word) + "\n" + " ".join(self.concepts)
+        content = " ".join(chain.from_iterable(self.words)) + "\n" + " ".join(self.concepts)
         return int.from_bytes(hashlib.blake2b(content.encode(), digest_size=8).digest(), signed=True)
 
 
@@ -58,21 +60,19 @@ class Bitext:
         A fitted glosser passes its `forms` and `lemmas`, which keep their ids, and the `codes` of its links.
         """
         self.keys = np.array([sentence.key() for sentence in sentences], np.int64)
-        form_of, form_ids = _numbered(forms, (word for s in sentences for word in s.words))
-        lemma_of, lemma_ids = _numbered(lemmas, (lemmatise(c) for s in sentences for c in s.concepts))
+        form_of, form_ids = _numbered(forms, [word for s in sentences for word in s.words])
+        lemma_of, lemma_ids = _numbered(lemmas, [lemmatise(c) for s in sentences for c in s.concepts])
         self.forms, self.lemmas = list(form_ids), list(lemma_ids)
         words = np.array([len(sentence.words) for sentence in sentences], np.int64)
         concepts = np.array([len(sentence.concepts) for sentence in sentences], np.int64)
 
-        of_cells = _codes_of_cells(form_of, _offsets(words), lemma_of, _offsets(concepts))
-        every = of_cells if codes is None else np.append(of_cells, codes)
-        self.codes, pairs = np.unique(every, return_inverse=True)
+        self.codes, pairs = _pairs(_codes_of_cells(form_of, words, lemma_of, concepts), codes)
         self.cells = Cells(
-            _offsets(words * concepts),
-            pairs[: len(of_cells)],
-            _offsets(words),
+            offsets_of(words * concepts),
+            pairs,
+            offsets_of(words),
             form_of,
-            _offsets(concepts),
+            offsets_of(concepts),
             lemma_of,
             np.array([sentence.ordered for sentence in sentences], bool),
         )
@@ -115,26 +115,29 @@ def decode(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return codes & 0xFFFFFFFF, codes >> 32
 
 
-@njit(cache=True)
 def _codes_of_cells(
-    forms: np.ndarray, word_offsets: np.ndarray, lemmas: np.ndarray, concept_offsets: np.ndarray
+    forms: np.ndarray, words: np.ndarray, lemmas: np.ndarray, concepts: np.ndarray
 ) -> np.ndarray:
-    codes, cell = np.empty((np.diff(word_offsets) * np.diff(concept_offsets)).sum(), np.int64), 0
-    for sentence in range(len(word_offsets) - 1):
-        for form in forms[word_offsets[sentence] : word_offsets[sentence + 1]]:
-            for lemma in lemmas[concept_offsets[sentence] : concept_offsets[sentence + 1]]:
-                codes[cell] = (lemma << 32) + form
-                cell += 1
+    """`words` and `concepts` say how many of the forms and lemmas each sentence has."""
+    widths = np.repeat(concepts, words)  # How many cells each word has.
+    places = np.repeat(np.repeat(offsets_of(concepts)[:-1], words) - offsets_of(widths)[:-1], widths)
+    places += np.arange(len(places))
+    codes = (lemmas << 32)[places]
+    codes += np.repeat(forms.astype(np.int32), widths)
     return codes
 
 
-def _numbered(first: Sequence[Item], items: Iterable[Item]) -> tuple[np.ndarray, dict[Item, int]]:
-    ids = {item: index for index, item in enumerate(first)}
-    return np.fromiter((ids.setdefault(item, len(ids)) for item in items), np.int64), ids
+def _pairs(of_cells: np.ndarray, others: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct codes of the cells and of any others, in order, and each cell's place among them."""
+    distinct, numbers = number(of_cells)
+    every = distinct.keys if others is None else np.append(distinct.keys, others)
+    codes, places = np.unique(every, return_inverse=True)
+    return codes, places.astype(np.uint32)[numbers]
 
 
-def _offsets(lengths: np.ndarray) -> np.ndarray:
-    return np.append(0, lengths.cumsum())
+def _numbered(first: Sequence[Item], items: Sequence[Item]) -> tuple[np.ndarray, dict[Item, int]]:
+    ids = {item: index for index, item in enumerate(dict.fromkeys(chain(first, items)))}
+    return np.fromiter(map(ids.__getitem__, items), np.int64, len(items)), ids
 
 
 def _latin(word: str) -> str:

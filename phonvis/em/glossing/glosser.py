@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from phonvis.em.glossing.hmm import JUMPS
 from phonvis.em.glossing.lemmas import Lemmas
 from phonvis.em.glossing.linking import Evidence, Own, Side, best_concepts, link
 from phonvis.em.glossing.stems import BASE_COUNT, by_relatives
+from phonvis.em.threads import in_threads
 
 ITERATIONS_WITHOUT_ORDER = 2
 LEAST_JUMP = 0.03  # Of the likeliest jump's weight, so that an unusual order cannot outweigh known words.
@@ -67,7 +68,7 @@ class Glosser:
     ) -> "Glosser":
         """A repeated sentence counts once, and the sentences' order changes nothing."""
         settings = settings or Settings()
-        lemmatise = Lemmas.of(concept for sentence in sentences for concept in sentence.concepts)
+        lemmatise = Lemmas.of(chain.from_iterable(sentence.concepts for sentence in sentences))
         distinct = {s.key(): s for s in (*_as_sentences(listed), *sentences) if s.words and s.concepts}
         if not distinct:
             return cls()
@@ -150,7 +151,7 @@ class Glosser:
     def _keep(self, text: Bitext, probabilities: np.ndarray) -> np.ndarray:
         """Take these probabilities of the cells as the links. Return each link's pair."""
         kept = np.flatnonzero(probabilities > FAINTEST_LINK)
-        pairs = text.cells.pairs[kept]
+        pairs = text.cells.pairs[kept].astype(np.int64)
         self.keys = np.repeat(text.keys, np.diff(np.searchsorted(kept, text.cells.offsets)))
         self.codes, self.weights = text.codes[pairs], probabilities[kept]
         return pairs
@@ -158,17 +159,22 @@ class Glosser:
     def _evidence(self, text: Bitext, pairs: np.ndarray) -> tuple[Evidence, Side, Side, Own]:
         """`pairs` has each link's pair in `text`."""
         counts = np.bincount(pairs, self.weights, len(text.codes))
+        sides = (
+            (text.form_pieces, text.by_lemma, counts, len(self.lemmas)),
+            (text.lemma_pieces, text.by_form, counts, len(self.forms)),
+        )
+        of_forms, of_lemmas = in_threads(lambda side: by_relatives(*side), sides)
         forms = _side(
             np.bincount(text.pair_forms, counts, len(text.forms)),
             self.form_counts,
-            by_relatives(text.form_pieces, text.by_lemma, counts, len(self.lemmas)),
+            of_forms,
             self.jumps[0],
             self.settings.unlinked,
         )
         lemmas = _side(
             np.bincount(text.pair_lemmas, counts, len(text.lemmas)),
             self.lemma_counts,
-            by_relatives(text.lemma_pieces, text.by_form, counts, len(self.forms)),
+            of_lemmas,
             self.jumps[1],
             self.settings.unlinked,
         )

@@ -9,13 +9,13 @@ All jumps of REACH or more in one direction share a weight, so a word costs time
 """
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 REACH = 5
 JUMPS = 2 * REACH + 1  # A jump of d has index d + REACH.
 
 
-@njit(cache=True)
+@register_jitable(fastmath=True)
 def posteriors(
     ratios: np.ndarray, unlinked: np.ndarray, fertility: np.ndarray, jumps: np.ndarray, tally: np.ndarray
 ) -> np.ndarray:
@@ -26,22 +26,23 @@ def posteriors(
     """
     words, targets = ratios.shape
     states = targets + 1
-    work = np.empty((2, states + 1))
-    unused, nothing = np.zeros(JUMPS), np.zeros(states)
-
-    # Vectors are indexed by state. No link leads to state 0.
-    attraction, scale = np.zeros(states), np.empty(states)
-    attraction[1:] = fertility
-    _sum_over_jumps(attraction, jumps, scale, nothing, unused, work)
-    scale = 1 / scale
+    # Vectors are indexed by state, and no link leads to state 0. Padded ones have REACH zeros on either side.
+    attraction, padded = np.zeros(states + 2 * REACH), np.zeros(states + 2 * REACH)
+    scale, backwards_jumps = np.empty(states), np.empty(JUMPS)
+    for target in range(targets):
+        attraction[REACH + 1 + target] = fertility[target]
+    _sum_over_jumps(attraction, jumps, scale)
+    for state in range(states):
+        scale[state] = 1 / scale[state]
+    for jump in range(JUMPS):
+        backwards_jumps[jump] = jumps[JUMPS - 1 - jump]
 
     forward, linked, norms = np.zeros((words + 1, states)), np.empty((words, states)), np.empty(words)
     forward[0, 0] = 1
-    leaving, backwards_jumps = np.empty(states), jumps[::-1].copy()
     for word in range(words):
         for state in range(states):
-            leaving[state] = forward[word, state] * scale[state]
-        _sum_over_jumps(leaving, backwards_jumps, linked[word], nothing, unused, work)
+            padded[REACH + state] = forward[word, state] * scale[state]
+        _sum_over_jumps(padded, backwards_jumps, linked[word])
         linked[word, 0] = 0
         for target in range(targets):
             linked[word, target + 1] *= fertility[target] * ratios[word, target]
@@ -53,53 +54,56 @@ def posteriors(
         for state in range(states):
             forward[word + 1, state] /= norm
 
-    result = np.empty((words, targets))
-    backward, arriving, onward, departures = (
-        np.ones(states),
-        np.zeros(states),
-        np.empty(states),
-        np.zeros(states),
-    )
+    result, backward, departures = np.empty((words, targets)), np.empty(states), np.zeros(states)
+    leaving, onward = np.empty(states), np.empty(states)
+    for state in range(states):
+        backward[state] = 1
+    padded[REACH] = 0
     for word in range(words - 1, -1, -1):
         for target in range(targets):
             later = backward[target + 1] / norms[word]
             result[word, target] = linked[word, target + 1] * later
-            arriving[target + 1] = fertility[target] * ratios[word, target] * later
-        for state in range(states):
-            leaving[state] = forward[word, state] * scale[state]
-        _sum_over_jumps(arriving, jumps, onward, leaving, tally[0], work)
+            padded[REACH + 1 + target] = fertility[target] * ratios[word, target] * later
+        _sum_over_jumps(padded, jumps, onward)
         staying = unlinked[word] / norms[word]
         for state in range(states):
-            departures[state] += leaving[state] * onward[state]
+            leaving[state] = forward[word, state] * scale[state]
+            departures[state] += leaving[state] * onward[state] * scale[state]
             backward[state] = scale[state] * onward[state] + staying * backward[state]
-    _sum_over_jumps(attraction, jumps, onward, departures * scale, tally[1], work)
+        _tally_jumps(padded, jumps, leaving, tally[0])
+    _tally_jumps(attraction, jumps, departures, tally[1])
     return result
 
 
-@njit(cache=True, inline="always")
-def _sum_over_jumps(
-    values: np.ndarray,
-    jumps: np.ndarray,
-    sums: np.ndarray,
-    weights: np.ndarray,
-    tally: np.ndarray,
-    work: np.ndarray,
-) -> None:
-    """sums[s] = Σ_t jumps[t - s] · values[t]. Each term, times weights[s], is added to its jump's tally."""
-    size = len(values)
-    below, above = work[0], work[1]  # The sums of values[:i] and of values[i:].
-    below[0] = above[size] = 0
-    for index in range(size):
-        below[index + 1] = below[index] + values[index]
-        above[size - 1 - index] = above[size - index] + values[size - 1 - index]
-    for state in range(size):
-        first, last = max(0, state - REACH + 1), min(size, state + REACH)
-        far_back, far_ahead = jumps[0] * below[first], jumps[JUMPS - 1] * above[last]
-        tally[0] += weights[state] * far_back
-        tally[JUMPS - 1] += weights[state] * far_ahead
-        total = far_back + far_ahead
-        for other in range(first, last):
-            term = jumps[other - state + REACH] * values[other]
-            tally[other - state + REACH] += weights[state] * term
-            total += term
-        sums[state] = total
+@register_jitable(fastmath=True)
+def _sum_over_jumps(padded: np.ndarray, jumps: np.ndarray, sums: np.ndarray) -> None:
+    """sums[s] = Σ_t jumps[t - s] · values[t], where values[t] is padded[t + REACH]."""
+    for state in range(len(sums)):
+        near = 0.0
+        for jump in range(1, JUMPS - 1):
+            near += jumps[jump] * padded[state + jump]
+        sums[state] = near
+    far_back, far_ahead = 0.0, 0.0
+    for state in range(len(sums)):
+        far_back += padded[state]
+        sums[state] += jumps[0] * far_back
+        far_ahead += padded[len(padded) - 1 - state]
+        sums[len(sums) - 1 - state] += jumps[JUMPS - 1] * far_ahead
+
+
+@register_jitable(fastmath=True)
+def _tally_jumps(padded: np.ndarray, jumps: np.ndarray, weights: np.ndarray, tally: np.ndarray) -> None:
+    """Add each term of `_sum_over_jumps`, times weights[s], to its jump's tally."""
+    for jump in range(1, JUMPS - 1):
+        near = 0.0
+        for state in range(len(weights)):
+            near += weights[state] * padded[state + jump]
+        tally[jump] += jumps[jump] * near
+    far_back, far_ahead, all_back, all_ahead = 0.0, 0.0, 0.0, 0.0
+    for state in range(len(weights)):
+        far_back += padded[state]
+        all_back += weights[state] * far_back
+        far_ahead += padded[len(padded) - 1 - state]
+        all_ahead += weights[len(weights) - 1 - state] * far_ahead
+    tally[0] += jumps[0] * all_back
+    tally[JUMPS - 1] += jumps[JUMPS - 1] * all_ahead

@@ -1,15 +1,19 @@
 """The probability of each link in each sentence, judged from all the other sentences."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from phonvis.em.glossing.bitext import Cells
 from phonvis.em.glossing.hmm import JUMPS, posteriors
+from phonvis.em.threads import in_blocks
 
 LEAST_RATIO = 1e-9
 LISTED_RATIO = 1e9
+UNORDERED, ORDERED = 0, 1
 
 
 class Side(NamedTuple):
@@ -43,7 +47,14 @@ class Own(NamedTuple):
     weights: np.ndarray
 
 
-@njit(cache=True)
+class Counts(NamedTuple):
+    """One thread's copy of the links of each pair, form and lemma. It takes a sentence's own out of them."""
+
+    pairs: np.ndarray
+    forms: np.ndarray
+    lemmas: np.ndarray
+
+
 def link(
     cells: Cells, evidence: Evidence, forms: Side, lemmas: Side, own: Own, lenient: bool
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -52,77 +63,88 @@ def link(
     The probability is the product of the two directions' (Liang, Taskar and Klein 2006), which favours links
     of one word to one concept. If `lenient`, it is the root of that.
     """
-    result, tallies = np.zeros(len(cells.pairs)), np.zeros((2, 2, JUMPS))
-    no_order, no_tallies = np.ones(JUMPS), np.zeros((2, 2, JUMPS))
-    counts, form_links, lemma_links = evidence.counts.copy(), forms.links.copy(), lemmas.links.copy()
-    for sentence in range(len(cells.ordered)):
-        words = cells.forms[cells.word_offsets[sentence] : cells.word_offsets[sentence + 1]]
-        concepts = cells.lemmas[cells.concept_offsets[sentence] : cells.concept_offsets[sentence + 1]]
-        start, end = cells.offsets[sentence], cells.offsets[sentence + 1]
-        if start == end:
-            continue
-        pairs = cells.pairs[start:end].reshape(len(words), len(concepts))
+    result = np.zeros(len(cells.pairs))
+    jumps = np.array([np.ones((2, JUMPS)), [forms.jumps, lemmas.jumps]])
 
-        for index in range(own.first[sentence], own.last[sentence]):
-            pair = own.pairs[index]
-            counts[pair] -= own.weights[index]
-            form_links[evidence.forms[pair]] -= own.weights[index]
-            lemma_links[evidence.lemmas[pair]] -= own.weights[index]
-        ratios, listed = _ratios(
-            pairs, words, concepts, evidence, forms, lemmas, counts, form_links, lemma_links
-        )
-        for pair in own.pairs[own.first[sentence] : own.last[sentence]]:
-            counts[pair] = evidence.counts[pair]
-            form_links[evidence.forms[pair]] = forms.links[evidence.forms[pair]]
-            lemma_links[evidence.lemmas[pair]] = lemmas.links[evidence.lemmas[pair]]
+    def of_block(first: int, end: int) -> np.ndarray:
+        counts = Counts(evidence.counts.copy(), forms.links.copy(), lemmas.links.copy())
+        tallies = np.zeros((2, 2, 2, JUMPS))
+        _link(cells, first, end, evidence, forms, lemmas, own, counts, jumps, lenient, result, tallies)
+        return tallies[ORDERED]
 
-        ordered = cells.ordered[sentence]
-        tally = tallies if ordered else no_tallies
-        onward_jumps, back_jumps = (forms.jumps, lemmas.jumps) if ordered else (no_order, no_order)
-        # A listed gloss binds its word, but leaves the concept free: other words may mean it too.
-        bound, taught = np.where(listed, LISTED_RATIO, ratios), listed.sum(1) > 0
-        onward = posteriors(bound, forms.unlinked[words], lemmas.fertility[concepts], onward_jumps, tally[0])
-        back = posteriors(
-            ratios.T.copy(), lemmas.unlinked[concepts], forms.fertility[words], back_jumps, tally[1]
-        )
-        for word in range(len(words)):
-            for concept in range(len(concepts)):
-                both = onward[word, concept] * back[concept, word]
-                agreed = np.sqrt(both) if lenient else both
-                result[start + word * len(concepts) + concept] = (
-                    onward[word, concept] if taught[word] else agreed
-                )
-    return result, tallies
+    return result, np.sum(in_blocks(of_block, len(cells.ordered)), axis=0)
 
 
-@njit(cache=True)
-def _ratios(
-    pairs: np.ndarray,
-    words: np.ndarray,
-    concepts: np.ndarray,
+@njit(cache=True, nogil=True, error_model="numpy")
+def _link(
+    cells: Cells,
+    first: int,
+    end: int,
     evidence: Evidence,
     forms: Side,
     lemmas: Side,
-    counts: np.ndarray,
-    form_links: np.ndarray,
-    lemma_links: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """words × concepts: how much likelier than chance each link is. And which links are listed glosses.
+    own: Own,
+    counts: Counts,
+    jumps: np.ndarray,
+    lenient: bool,
+    result: np.ndarray,
+    tallies: np.ndarray,
+) -> None:
+    """`jumps` and `tallies` are indexed by whether a sentence is ordered, and then by direction."""
+    for sentence in range(first, end):
+        words = cells.forms[cells.word_offsets[sentence] : cells.word_offsets[sentence + 1]]
+        concepts = cells.lemmas[cells.concept_offsets[sentence] : cells.concept_offsets[sentence + 1]]
+        pairs = cells.pairs[cells.offsets[sentence] : cells.offsets[sentence + 1]]
+        if len(pairs) == 0:
+            continue
+        for index in range(own.first[sentence], own.last[sentence]):
+            pair = own.pairs[index]
+            counts.pairs[pair] -= own.weights[index]
+            counts.forms[evidence.forms[pair]] -= own.weights[index]
+            counts.lemmas[evidence.lemmas[pair]] -= own.weights[index]
 
-    P(lemma | form) / P(lemma) and P(form | lemma) / P(form) are the same ratio, smoothed on different sides.
-    """
-    ratios, listed = np.empty(pairs.shape), np.empty(pairs.shape, np.bool_)
-    for word, form in enumerate(words):
-        for concept, lemma in enumerate(concepts):
-            pair = pairs[word, concept]
-            count = max(counts[pair], 0.0)
-            count *= count / (count + evidence.discount)
-            lemma_given_form = (count + forms.relatives[pair]) / (form_links[form] + 1)
-            form_given_lemma = (count + lemmas.relatives[pair]) / (lemma_links[lemma] + 1)
-            ratio = (lemma_given_form / lemmas.shares[lemma] + form_given_lemma / forms.shares[form]) / 2
-            ratios[word, concept] = ratio * evidence.likeness[pair] + LEAST_RATIO
-            listed[word, concept] = evidence.listed[pair]
-    return ratios, listed
+        # A listed gloss binds its word, but leaves the concept free: other words may mean it too.
+        bound, free = np.empty((len(words), len(concepts))), np.empty((len(concepts), len(words)))
+        listed = np.zeros(len(words))
+        for word in range(len(words)):
+            for concept in range(len(concepts)):
+                form, lemma, pair = words[word], concepts[concept], pairs[word * len(concepts) + concept]
+                # P(lemma | form) / P(lemma) and P(form | lemma) / P(form): one ratio, smoothed two ways.
+                count = max(counts.pairs[pair], 0.0)
+                count *= count / (count + evidence.discount)
+                lemma_given_form = (count + forms.relatives[pair]) / (counts.forms[form] + 1)
+                form_given_lemma = (count + lemmas.relatives[pair]) / (counts.lemmas[lemma] + 1)
+                ratio = (lemma_given_form / lemmas.shares[lemma] + form_given_lemma / forms.shares[form]) / 2
+                free[concept, word] = ratio * evidence.likeness[pair] + LEAST_RATIO
+                bound[word, concept] = LISTED_RATIO if evidence.listed[pair] else free[concept, word]
+                listed[word] += evidence.listed[pair]
+
+        for index in range(own.first[sentence], own.last[sentence]):
+            pair = own.pairs[index]
+            counts.pairs[pair] = evidence.counts[pair]
+            counts.forms[evidence.forms[pair]] = forms.links[evidence.forms[pair]]
+            counts.lemmas[evidence.lemmas[pair]] = lemmas.links[evidence.lemmas[pair]]
+
+        kind = ORDERED if cells.ordered[sentence] else UNORDERED
+        unlinked, fertility = _take(forms.unlinked, words), _take(lemmas.fertility, concepts)
+        onward = posteriors(bound, unlinked, fertility, jumps[kind, 0], tallies[kind, 0])
+        unlinked, fertility = _take(lemmas.unlinked, concepts), _take(forms.fertility, words)
+        back = posteriors(free, unlinked, fertility, jumps[kind, 1], tallies[kind, 1])
+        for word in range(len(words)):
+            for concept in range(len(concepts)):
+                both = onward[word, concept] * back[concept, word]
+                agreed = math.sqrt(both) if lenient else both
+                cell = cells.offsets[sentence] + word * len(concepts) + concept
+                result[cell] = onward[word, concept] if listed[word] else agreed
+
+
+@register_jitable
+def _take(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`values[indices]`, which numba is slow to compile."""
+    taken = np.empty(len(indices))
+    for i in range(len(indices)):
+        taken[i] = values[indices[i]]
+    return taken
 
 
 @njit(cache=True)
@@ -133,18 +155,21 @@ def best_concepts(
 
     Concepts of one sentence with equal `names`, which are places too, pool their probabilities.
     """
-    places, chances = np.zeros(len(cells.forms), np.int64), np.zeros(len(cells.forms))
-    leads = np.zeros(len(cells.forms))
+    places, chances = np.empty(len(cells.forms), np.int64), np.empty(len(cells.forms))
+    leads = np.empty(len(cells.forms))
     for sentence in range(len(cells.ordered)):
         own = names[cells.concept_offsets[sentence] : cells.concept_offsets[sentence + 1]]
         cell = cells.offsets[sentence]
         for word in range(cells.word_offsets[sentence], cells.word_offsets[sentence + 1]):
-            pooled = np.zeros(len(own) + 1)
+            pooled = np.zeros(len(own))
             for name in own:
                 pooled[name] += probabilities[cell]
                 cell += 1
-            places[word] = pooled.argmax()
-            chances[word] = min(pooled.max(), 1.0)
-            pooled[places[word]] = 0
-            leads[word] = chances[word] - pooled.max()
+            best_place, best, second = 0, 0.0, 0.0
+            for place in range(len(own)):
+                second = max(second, min(best, pooled[place]))
+                if pooled[place] > best:
+                    best_place, best = place, pooled[place]
+            places[word], chances[word] = best_place, min(best, 1.0)
+            leads[word] = chances[word] - second
     return places, chances, leads

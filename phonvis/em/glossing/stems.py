@@ -11,6 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
+
+from phonvis.em.packed import offsets_of
+from phonvis.em.threads import in_blocks
 
 AGREEMENT_PER_SYMBOL = 0.025  # What a piece is credited with before any two of its words are compared.
 LEAST_BASE_SHARE = 0.02
@@ -35,7 +39,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, words: np.ndarray, partners: np.ndarray, partner_count: int) -> "Pairs":
-        offsets = np.append(0, np.bincount(partners, minlength=partner_count).cumsum())
+        offsets = offsets_of(np.bincount(partners, minlength=partner_count))
         return cls(offsets, np.argsort(partners, kind="stable"), words, partners)
 
 
@@ -54,9 +58,11 @@ def pieces_of(words: Sequence[Sequence[Hashable]], longest: int) -> Pieces:
         within = owners[: len(ids)] == owners[length - 1 :]
         found.append((owners[: len(ids)][within] << 32) + ids[within] + len(lengths))
         lengths += [length] * (ids.max(initial=-1) + 1)
-    word_and_piece = np.unique(np.concatenate(found))
+    word_and_piece = np.sort(np.concatenate(found))
+    word_and_piece = word_and_piece[np.diff(word_and_piece, prepend=-1) > 0]
     offsets = np.searchsorted(word_and_piece >> 32, np.arange(len(words) + 1))
-    return Pieces(offsets, word_and_piece & 0xFFFFFFFF, np.array(lengths, np.int64))
+    # Unsigned, since numba checks whether any other index is negative.
+    return Pieces(offsets.astype(np.uint32), word_and_piece.astype(np.uint32), np.array(lengths, np.int64))
 
 
 def by_relatives(pieces: Pieces, pairs: Pairs, counts: np.ndarray, fitted_partners: int) -> np.ndarray:
@@ -71,85 +77,110 @@ def by_relatives(pieces: Pieces, pairs: Pairs, counts: np.ndarray, fitted_partne
     base = np.bincount(pairs.partners, votes, partner_count) + BASE_COUNT
     base /= votes.sum() + BASE_COUNT * max(1, fitted_partners)
     weights, base_shares = _weights(pieces, pairs, votes, np.bincount(pairs.words, votes, word_count))
-    return _mix(pieces, pairs, votes, weights) + base_shares[pairs.words] * base[pairs.partners]
+    mixed = np.empty(len(votes))
+    in_blocks(lambda first, end: _mix(pieces, pairs, first, end, votes, weights, mixed), partner_count)
+    return mixed + base_shares[pairs.words] * base[pairs.partners]
 
 
-@njit(cache=True)
 def _weights(
     pieces: Pieces, pairs: Pairs, votes: np.ndarray, word_votes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What one vote is worth through each piece of each word, and the share that is left to the base."""
-    agreeing, own_agreeing = _agreeing(pieces, pairs, votes)
-    totals, squares = np.zeros(len(pieces.lengths)), np.zeros(len(pieces.lengths))
-    for word, own in enumerate(word_votes):
-        for piece in pieces.ids[pieces.offsets[word] : pieces.offsets[word + 1]]:
-            totals[piece] += own
-            squares[piece] += own**2
-
     weights, base_shares = np.zeros(len(pieces.ids)), np.ones(len(word_votes))
-    for word, own in enumerate(word_votes):
-        slots = range(pieces.offsets[word], pieces.offsets[word + 1])
-        total_say = 0.0
-        for slot in slots:
-            piece = pieces.ids[slot]
-            others = max(totals[piece] - own, 0.0)
-            compared = max(others**2 - (squares[piece] - own**2), 0.0)
-            agreed = max(agreeing[piece] - 2 * own_agreeing[slot], 0.0)
-            agreement = (agreed + AGREEMENT_PER_SYMBOL * pieces.lengths[piece]) / (compared + 1)
-            weights[slot] = agreement**2 * others / (others + 1)
-            total_say += weights[slot]
-        for slot in slots:
-            others = max(totals[pieces.ids[slot]] - own, 0.0)
-            if total_say > 0:
-                weights[slot] /= total_say * (others + 1)
-            base_shares[word] -= weights[slot] * others
+    _weigh(pieces, *_agreeing(pieces, pairs, votes), word_votes, weights, base_shares)
     return weights, np.maximum(base_shares, LEAST_BASE_SHARE)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _weigh(
+    pieces: Pieces,
+    agreeing: np.ndarray,
+    own_agreeing: np.ndarray,
+    word_votes: np.ndarray,
+    weights: np.ndarray,
+    base_shares: np.ndarray,
+) -> None:
+    offsets, ids, lengths = pieces
+    totals, squares = np.zeros(len(lengths)), np.zeros(len(lengths))
+    for word, own in enumerate(word_votes):
+        for slot in range(offsets[word], offsets[word + 1]):
+            totals[ids[slot]] += own
+            squares[ids[slot]] += own**2
+
+    for word, own in enumerate(word_votes):
+        total_say = 0.0
+        for slot in range(offsets[word], offsets[word + 1]):
+            piece = ids[slot]
+            others = max(totals[piece] - own, 0.0)
+            compared = max(others**2 - (squares[piece] - own**2), 0.0)
+            agreed = max(agreeing[piece] - 2 * own_agreeing[slot], 0.0)
+            agreement = (agreed + AGREEMENT_PER_SYMBOL * lengths[piece]) / (compared + 1)
+            weights[slot] = agreement**2 * others / (others + 1)
+            total_say += weights[slot]
+        for slot in range(offsets[word], offsets[word + 1]):
+            others = max(totals[ids[slot]] - own, 0.0)
+            if total_say > 0:
+                weights[slot] /= total_say * (others + 1)
+            base_shares[word] -= weights[slot] * others
+
+
+@njit(cache=True, nogil=True)
 def _agreeing(pieces: Pieces, pairs: Pairs, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Σ votes(a, partner) · votes(b, partner) over words a ≠ b of each piece, and each word's part as a."""
-    agreeing, own_agreeing = np.zeros(len(pieces.lengths)), np.zeros(len(pieces.ids))
-    cast = np.zeros(len(pieces.lengths))
+    offsets, ids, lengths = pieces
+    agreeing, own_agreeing, cast = np.zeros(len(lengths)), np.zeros(len(ids)), np.zeros(len(lengths))
+    room = np.empty(len(offsets), np.int64)
     for partner in range(len(pairs.offsets) - 1):
-        voting = _cast(pieces, pairs, votes, partner, cast)
+        voting = _cast(pieces, pairs, votes, partner, cast, room)
         for pair in voting:
-            word = pairs.words[pair]
-            for slot in range(pieces.offsets[word], pieces.offsets[word + 1]):
-                product = votes[pair] * (cast[pieces.ids[slot]] - votes[pair])
-                agreeing[pieces.ids[slot]] += product
+            word, own = pairs.words[pair], votes[pair]
+            for slot in range(offsets[word], offsets[word + 1]):
+                product = own * (cast[ids[slot]] - own)
+                agreeing[ids[slot]] += product
                 own_agreeing[slot] += product
         _clear(pieces, pairs, voting, cast)
     return agreeing, own_agreeing
 
 
-@njit(cache=True)
-def _mix(pieces: Pieces, pairs: Pairs, votes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    mixed, cast = np.zeros(len(votes)), np.zeros(len(pieces.lengths))
-    for partner in range(len(pairs.offsets) - 1):
-        voting = _cast(pieces, pairs, votes, partner, cast)
+@njit(cache=True, nogil=True)
+def _mix(
+    pieces: Pieces,
+    pairs: Pairs,
+    first: int,
+    end: int,
+    votes: np.ndarray,
+    weights: np.ndarray,
+    mixed: np.ndarray,
+) -> None:
+    """Fill in `mixed` for the pairs of the partners from `first` to `end`."""
+    offsets, ids, lengths = pieces
+    cast, room = np.zeros(len(lengths)), np.empty(len(offsets), np.int64)
+    for partner in range(first, end):
+        voting = _cast(pieces, pairs, votes, partner, cast, room)
         for pair in pairs.order[pairs.offsets[partner] : pairs.offsets[partner + 1]]:
             word, own, total = pairs.words[pair], votes[pair], 0.0
-            for slot in range(pieces.offsets[word], pieces.offsets[word + 1]):
-                total += weights[slot] * (cast[pieces.ids[slot]] - own)
+            for slot in range(offsets[word], offsets[word + 1]):
+                total += weights[slot] * (cast[ids[slot]] - own)
             mixed[pair] = max(total, 0.0)
         _clear(pieces, pairs, voting, cast)
-    return mixed
 
 
-@njit(cache=True)
-def _cast(pieces: Pieces, pairs: Pairs, votes: np.ndarray, partner: int, cast: np.ndarray) -> np.ndarray:
-    """Add to `cast` each piece's votes for this partner. Return the pairs that have any."""
-    candidates = pairs.order[pairs.offsets[partner] : pairs.offsets[partner + 1]]
-    voting = candidates[votes[candidates] > 0]
-    for pair in voting:
-        word = pairs.words[pair]
-        for slot in range(pieces.offsets[word], pieces.offsets[word + 1]):
-            cast[pieces.ids[slot]] += votes[pair]
-    return voting
+@register_jitable
+def _cast(
+    pieces: Pieces, pairs: Pairs, votes: np.ndarray, partner: int, cast: np.ndarray, room: np.ndarray
+) -> np.ndarray:
+    """Add to `cast` each piece's votes for this partner. Return the pairs that have any, in `room`."""
+    count = 0
+    for pair in pairs.order[pairs.offsets[partner] : pairs.offsets[partner + 1]]:
+        if votes[pair] > 0:
+            room[count], word = pair, pairs.words[pair]
+            count += 1
+            for slot in range(pieces.offsets[word], pieces.offsets[word + 1]):
+                cast[pieces.ids[slot]] += votes[pair]
+    return room[:count]
 
 
-@njit(cache=True)
+@register_jitable
 def _clear(pieces: Pieces, pairs: Pairs, voting: np.ndarray, cast: np.ndarray) -> None:
     for pair in voting:
         word = pairs.words[pair]

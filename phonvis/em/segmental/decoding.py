@@ -1,37 +1,93 @@
 """From a posterior over words to labels, word boundaries and heads."""
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from phonvis.data.alignment import Alignment
+from phonvis.em.packed import Packed, offsets_of
 from phonvis.em.segmental.grammar import HEAD, MODIFIER, N_CLASSES, NULL_HEAD, OPENER
 from phonvis.em.segmental.lattice import TINY, Posterior
 
+# Labels whose probabilities differ by less than this share are tied, and the first wins.
+ROUNDING = 1e-9
 
-def decode(posterior: Posterior, mirrored: bool) -> Alignment:
-    """`mirrored` says that the posterior is of the reversed utterance, and the result is turned back."""
+
+class Decoded(NamedTuple):
+    """The alignments of some utterances, in flat arrays for `decode` to fill in."""
+
+    offsets: np.ndarray  # Where each utterance starts among the phones,
+    cell_offsets: np.ndarray  # and among the probabilities.
+    probabilities: np.ndarray
+    labels: np.ndarray
+    naming: np.ndarray
+    lengths: np.ndarray  # Of the word that starts at each phone, or 0.
+
+    @classmethod
+    def blank(cls, corpus: Packed, concepts: Packed) -> "Decoded":
+        cells = offsets_of(corpus.lengths * (1 + concepts.lengths))
+        by_phone = (np.zeros(len(corpus.values), kind) for kind in (np.int64, bool, np.int64))
+        return cls(corpus.offsets, cells, np.zeros(cells[-1]), *by_phone)
+
+    def alignment(self, utterance: int, mirrored: bool) -> Alignment:
+        """`mirrored` says that the reversed utterance was decoded, and the result is turned back."""
+        phones, cells = (slice(at[utterance], at[utterance + 1]) for at in (self.offsets, self.cell_offsets))
+        labels, naming, lengths = self.labels[phones], self.naming[phones], self.lengths[phones]
+        probabilities = self.probabilities[cells].reshape(len(labels), -1)
+        if mirrored:
+            turned = (array[::-1].copy() for array in (probabilities, labels, naming, lengths))
+            probabilities, labels, naming, lengths = turned
+        return Alignment(probabilities, labels, lengths[lengths > 0].cumsum().tolist(), naming, probabilities)
+
+
+@register_jitable
+def decode(posterior: Posterior, decoded: Decoded, utterance: int) -> None:
+    """A word takes the label that is likeliest over its phones."""
+    n_phones, _, n_concepts = posterior.heads.shape
     in_phrase, in_head = _phone_probabilities(posterior)
-    lengths = _best_lengths(posterior.words.sum(axis=2))
-    if mirrored:
-        in_phrase, in_head, lengths = in_phrase[::-1], in_head[::-1], lengths[::-1]
-    probabilities = np.column_stack([np.maximum(1 - in_phrase.sum(axis=1), 0), in_phrase])
+    first, cell = decoded.offsets[utterance], decoded.cell_offsets[utterance]
+    probabilities = decoded.probabilities[cell:]
+    for t in range(n_phones):
+        null = 1.0
+        for c in range(n_concepts):
+            probabilities[t * (1 + n_concepts) + 1 + c] = in_phrase[t, c]
+            null -= in_phrase[t, c]
+        probabilities[t * (1 + n_concepts)] = max(null, 0.0)
 
-    ends = np.cumsum(lengths)
-    columns = np.add.reduceat(probabilities, ends - lengths).argmax(axis=1)
-    in_head = np.column_stack([np.zeros(len(in_head)), in_head])
-    headness = np.add.reduceat(in_head, ends - lengths)[np.arange(len(lengths)), columns] / lengths
-    naming = np.repeat(_choose_heads(columns, headness), lengths)
-    return Alignment(probabilities, np.repeat(columns, lengths), ends.tolist(), naming, probabilities)
+    labels, headness, lengths = decoded.labels[first:], np.zeros(n_phones), _best_lengths(posterior.words)
+    start = 0
+    while start < n_phones:
+        end = start + lengths[start]
+        label, most = 0, -1.0
+        for column in range(1 + n_concepts):
+            total = 0.0
+            for t in range(start, end):
+                total += probabilities[t * (1 + n_concepts) + column]
+            if total > most * (1 + ROUNDING):
+                label, most = column, total
+        as_head = 0.0
+        for t in range(start, end):
+            as_head += in_head[t, label - 1] if label else 0.0
+        for t in range(start, end):
+            labels[t], headness[t] = label, as_head / lengths[start]
+        decoded.lengths[first + start], start = lengths[start], end
+    _choose_heads(labels, headness, decoded.naming[first:])
 
 
-def _choose_heads(columns: np.ndarray, headness: np.ndarray) -> np.ndarray:
+@register_jitable
+def _choose_heads(labels: np.ndarray, headness: np.ndarray, naming: np.ndarray) -> None:
     """In each run of words with one concept: the likeliest head, and any other that is likelier than not."""
-    opens_run = np.diff(columns, prepend=-1) != 0
-    best = np.maximum.reduceat(headness, np.flatnonzero(opens_run))[np.cumsum(opens_run) - 1]
-    return (columns > 0) & ((headness == best) | (headness > 0.5))
+    start, best = 0, 0.0
+    for end in range(1, len(headness) + 1):
+        best = max(best, headness[end - 1])
+        if end == len(headness) or labels[end] != labels[start]:
+            for t in range(start, end):
+                naming[t] = labels[t] > 0 and (headness[t] == best or headness[t] > 0.5)
+            start, best = end, 0.0
 
 
-@njit(cache=True)
+@register_jitable
 def _phone_probabilities(posterior: Posterior) -> tuple[np.ndarray, np.ndarray]:
     """P(the phone is in concept c's phrase) and P(it is in c's head), each of shape (phones, concepts).
 
@@ -64,23 +120,17 @@ def _phone_probabilities(posterior: Posterior) -> tuple[np.ndarray, np.ndarray]:
     return in_phrase, in_head
 
 
-@njit(cache=True)
-def _best_lengths(is_word: np.ndarray) -> np.ndarray:
-    """Word lengths of the segmentation that expects the most phones in correct words.
-
-    `is_word` has shape (phones, longest).
-    """
-    n_phones, longest = is_word.shape
-    best, first_length = np.zeros(n_phones + 1), np.ones(n_phones, np.int64)
+@register_jitable
+def _best_lengths(words: np.ndarray) -> np.ndarray:
+    """From each phone on, the first word's length in the cut that expects the most phones in right words."""
+    n_phones, longest, _ = words.shape
+    best, first_length = np.zeros(n_phones + 1), np.full(n_phones, 1)
     for s in range(n_phones - 1, -1, -1):
         for length in range(1, min(longest, n_phones - s) + 1):
-            value = length * is_word[s, length - 1] + best[s + length]
+            is_word = 0.0
+            for k in range(N_CLASSES):
+                is_word += words[s, length - 1, k]
+            value = length * is_word + best[s + length]
             if value > best[s]:
                 best[s], first_length[s] = value, length
-    lengths = np.empty(n_phones, np.int64)
-    s = n_words = 0
-    while s < n_phones:
-        lengths[n_words] = first_length[s]
-        s += first_length[s]
-        n_words += 1
-    return lengths[:n_words]
+    return first_length

@@ -6,8 +6,9 @@ words lie between phrases. The grammar is head-final; a head-initial corpus is r
 
 import numpy as np
 
-from phonvis.em.segmental.spelling import number_words
-from phonvis.em.segmental.tokens import PackedPhones, Tokens
+from phonvis.em.packed import Packed
+from phonvis.em.segmental.spelling import count_copies, number_words
+from phonvis.em.segmental.tokens import Tokens
 
 HEAD = 0  # names one of the utterance's concepts
 NULL_HEAD = 1  # ends a phrase that has no concept
@@ -70,7 +71,7 @@ def seed_heads(tokens: Tokens) -> Tokens:
     return Tokens.join([tokens, tokens.as_class(HEAD)])
 
 
-def is_head_initial(corpus: PackedPhones, tokens: Tokens) -> bool:
+def is_head_initial(corpus: Packed, tokens: Tokens) -> bool:
     """Whether utterances end in more frequent words than they start with.
 
     Openers are few and frequent and heads are many and rare, so openers lie on the frequent side.
@@ -80,7 +81,7 @@ def is_head_initial(corpus: PackedPhones, tokens: Tokens) -> bool:
     return bool(log_counts[tokens.phones_after(corpus) == 0].sum() > log_counts[tokens.start == 0].sum())
 
 
-def seed_phrases(corpus: PackedPhones, tokens: Tokens) -> Tokens:
+def seed_phrases(corpus: Packed, tokens: Tokens) -> Tokens:
     """Start stage 3 from the edges of utterances, which are taken to be edges of phrases too.
 
     First words seed OPENER, later words up to the first head seed MODIFIER, and last words that name
@@ -90,9 +91,8 @@ def seed_phrases(corpus: PackedPhones, tokens: Tokens) -> Tokens:
     others = tokens.select(tokens.word_class != HEAD)
     inner = others.select(others.start > 0)
 
-    _, groups = corpus.group_duplicates()
-    probabilities = heads.weight * np.bincount(groups)[groups[heads.utterance]]
-    heads_so_far = np.cumsum(np.bincount(heads.positions(corpus) + 1, probabilities, len(corpus.phones) + 1))
+    probabilities = heads.weight * count_copies(corpus)[heads.utterance]
+    heads_so_far = np.cumsum(np.bincount(heads.positions(corpus) + 1, probabilities, len(corpus.values) + 1))
     earlier = heads_so_far[inner.positions(corpus)] - heads_so_far[corpus.offsets[inner.utterance]]
     modifiers = inner._replace(weight=inner.weight * (1 - earlier)).select(earlier < SURE_OF_HEAD)
 

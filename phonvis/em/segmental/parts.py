@@ -8,6 +8,7 @@ words that have part p, and n(p, c) that of those among them that head concept c
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -34,8 +35,9 @@ class Parts:
         """utterances × concepts: the mean of P(c | word) / P(c) over its words, and one more that gives 0."""
         parts: list[list[int]] = []
         weights: list[list[float]] = []
+        seen_in = cache(lambda word: [self._ids[p] for p in _parts(word) if p in self._ids])
         for words in utterances:
-            seen = [[self._ids[p] for p in _parts(word) if p in self._ids] for word in words]
+            seen = list(map(seen_in, words))
             parts.append([part for of_word in seen for part in of_word])
             weights.append([1 / len(of_word) / (1 + len(words)) for of_word in seen for _ in of_word])
         found, fitted = np.zeros((len(utterances), len(concepts))), concepts < len(self._priors)

@@ -1,14 +1,15 @@
 """Words as strings of phones: their hash keys, and the phone bigram model that spells new ones."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
-from phonvis.em.segmental.tokens import PackedPhones, Tokens
+from phonvis.em.numbering import ABSENT, KEY_MULTIPLIER, Numbering, find_slot, number
+from phonvis.em.packed import Packed
+from phonvis.em.segmental.tokens import Tokens
 
-# 2^64 over the golden ratio, as a signed integer: multiplying by it spreads keys over all 64 bits.
-KEY_MULTIPLIER = -7046029254386353131
 # The prior for bigrams: this many draws from the phone frequencies, with a word end every few phones.
 BIGRAM_SMOOTHING = 20.0
 PRIOR_WORD_LENGTH = 3.0
@@ -17,117 +18,115 @@ WORD_EDGE = -1
 
 
 class Bigrams(NamedTuple):
-    """Counts of pairs within words, for phone ids below V. Only pairs that occur are held.
+    """Counts of pairs within words, for phone ids below V.
 
     In the arrays of shape (V + 2,), index -2 stands for any larger id, and index -1 for WORD_EDGE.
     """
 
-    slots: np.ndarray  # a `hash_table` of the keys
-    keys: np.ndarray  # (pairs,)
+    pairs: Numbering  # of the pairs of two phones that occur
     counts: np.ndarray  # (pairs + 1,): the last is 0, for any other pair
+    starts: np.ndarray  # (V + 2,): of WORD_EDGE and then each phone
+    ends: np.ndarray  # (V + 2,): of each phone and then WORD_EDGE
     totals: np.ndarray  # (V + 2,): by the first of the pair
     prior: np.ndarray  # (V + 2,): by the second
 
 
-@njit(cache=True)
-def extend_key(key: int, phone: int) -> int:
+@register_jitable
+def _extend_key(key: int, phone: int) -> int:
     """The key of a word with one more phone. The empty word's key is 0."""
     return (key ^ (key >> 29) ^ (phone + 1)) * KEY_MULTIPLIER
 
 
-@njit(cache=True)
-def _keys(phones: np.ndarray, positions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    keys = np.zeros(len(positions), np.int64)
-    for i in range(len(positions)):
-        for t in range(positions[i], positions[i] + lengths[i]):
-            keys[i] = extend_key(keys[i], phones[t])
+@njit(cache=True, nogil=True)
+def keys_of(phones: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A key for each `phones[start:end]`."""
+    keys = np.empty(len(starts), np.int64)
+    for i in range(len(starts)):
+        key = 0
+        for t in range(starts[i], ends[i]):
+            key = _extend_key(key, phones[t])
+        keys[i] = key
     return keys
 
 
-def number_words(corpus: PackedPhones, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the key of each distinct word, and each token's index into those keys."""
-    return np.unique(_keys(corpus.phones, tokens.positions(corpus), tokens.length), return_inverse=True)
+def utterance_keys(corpus: Packed) -> np.ndarray:
+    return keys_of(corpus.values, corpus.offsets[:-1], corpus.offsets[1:])
 
 
-@njit(cache=True)
-def hash_table(keys: np.ndarray) -> np.ndarray:
-    """Open-addressed slots that hold indices into `keys`, or -1. Mostly empty, since most look-ups miss."""
-    size = 1
-    while size <= 4 * len(keys):
-        size *= 2
-    slots = np.full(size, -1, np.int32)
-    for word in range(len(keys)):
-        slots[_find_slot(slots, keys, keys[word])] = word
-    return slots
+def count_copies(corpus: Packed) -> np.ndarray:
+    """For each utterance, how many have exactly its phones."""
+    _, groups = number(utterance_keys(corpus))
+    return np.bincount(groups)[groups]
 
 
-@njit(cache=True)
-def _find_slot(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
-    slot = (key >> 20) & (len(slots) - 1)
-    while slots[slot] >= 0 and keys[slots[slot]] != key:
-        slot = (slot + 1) & (len(slots) - 1)
-    return slot
+def number_words(corpus: Packed, tokens: Tokens) -> tuple[Numbering, np.ndarray]:
+    """The numbering of the distinct words, and each token's number."""
+    starts = tokens.positions(corpus)
+    return number(keys_of(corpus.values, starts, starts + tokens.length))
 
 
-@njit(cache=True)
-def _pair_key(first: int, second: int) -> int:
-    return int(((np.int64(first + 1) << 32) + second + 1) * KEY_MULTIPLIER)
-
-
-@njit(cache=True)
-def _count_pairs(
-    phones: np.ndarray, positions: np.ndarray, lengths: np.ndarray, weights: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`Bigrams.keys`, `counts` and `totals`."""
-    counts, totals = {_pair_key(WORD_EDGE, WORD_EDGE): 0.0}, np.zeros(size)
-    for i in range(len(positions)):
-        previous = WORD_EDGE
-        for j in range(lengths[i] + 1):
-            phone = phones[positions[i] + j] if j < lengths[i] else WORD_EDGE
-            key = _pair_key(previous, phone)
-            counts[key] = counts.get(key, 0.0) + weights[i]
-            totals[previous] += weights[i]
-            previous = phone
-    return np.array(list(counts.keys())), np.append(np.array(list(counts.values())), 0.0), totals
-
-
-def fit_bigrams(corpus: PackedPhones, tokens: Tokens, weights: np.ndarray) -> Bigrams:
-    frequencies = np.append(np.bincount(corpus.phones), [0.0, len(corpus.phones) / PRIOR_WORD_LENGTH])
+def fit_bigrams(corpus: Packed, words: Tokens, weights: np.ndarray) -> Bigrams:
+    phones = corpus.values
+    frequencies = np.append(np.bincount(phones), [0.0, len(phones) / PRIOR_WORD_LENGTH])
     # Unused ids stay out of the normaliser, so gaps in the numbering change nothing.
-    unigram = (frequencies + 1) / (frequencies.sum() + np.count_nonzero(frequencies) + 2)
-    keys, counts, totals = _count_pairs(
-        corpus.phones, tokens.positions(corpus), tokens.length, weights, len(unigram)
-    )
-    return Bigrams(hash_table(keys), keys, counts, totals, unigram)
+    prior = (frequencies + 1) / (frequencies.sum() + np.count_nonzero(frequencies) + 2)
+
+    firsts = words.positions(corpus)
+    lasts = firsts + words.length - 1
+    goes_on = np.zeros(len(phones))  # The weight of the words that go on from each phone to the next.
+    for j in range(words.length.max(initial=1) - 1):
+        longer = words.length > j + 1
+        np.add.at(goes_on, firsts[longer] + j, weights[longer])
+    inner = np.flatnonzero(goes_on)
+    pairs, numbers = number(_pair_key(phones[inner].astype(np.int64), phones[inner + 1]))
+
+    starts, ends = (sum_by(phones[edges], weights, len(prior)) for edges in (firsts, lasts))
+    totals = ends + sum_by(phones[inner], goes_on[inner], len(prior))
+    totals[WORD_EDGE] = weights.sum()
+    return Bigrams(pairs, sum_by(numbers, goes_on[inner], len(pairs.keys) + 1), starts, ends, totals, prior)
 
 
-@njit(cache=True)
-def _next_probability(bigrams: Bigrams, first: int, second: int) -> float:
-    count = bigrams.counts[bigrams.slots[_find_slot(bigrams.slots, bigrams.keys, _pair_key(first, second))]]
-    return (count + BIGRAM_SMOOTHING * bigrams.prior[second]) / (bigrams.totals[first] + BIGRAM_SMOOTHING)
+def sum_by(indices: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(indices, weights, size).astype(np.float64)  # bincount gives ints for no input
 
 
-@njit(cache=True)
+@register_jitable
+def _pair_key(first: Any, second: Any) -> Any:
+    return (first << 32) + second
+
+
+@register_jitable
+def _smooth(count: float, total: float, prior: float) -> float:
+    return (count + BIGRAM_SMOOTHING * prior) / (total + BIGRAM_SMOOTHING)
+
+
+@register_jitable
 def read_spans(
-    phones: np.ndarray, longest: int, slots: np.ndarray, keys: np.ndarray, bigrams: Bigrams
+    phones: np.ndarray, longest: int, vocabulary: Numbering, bigrams: Bigrams
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each span's word index (-1 if unknown) and bigram probability (0 if it overruns the utterance).
+    """Each span's word (ABSENT if unknown) and bigram probability (0 if it overruns the utterance).
 
     Both have shape (phones, longest). Entry [s, j] is the span of j + 1 phones that starts at s.
     """
-    words = np.full((len(phones), longest), -1, np.int32)
+    pairs, counts, starts, ends, totals, prior = bigrams
+    words = np.full((len(phones), longest), ABSENT)
     spelled = np.zeros((len(phones), longest))
-    known = np.minimum(phones, len(bigrams.prior) - 2)
-    follows, ends = np.empty(len(phones)), np.empty(len(phones))
-    for t in range(len(phones)):
-        follows[t] = _next_probability(bigrams, known[t - 1], known[t])
-        ends[t] = _next_probability(bigrams, known[t], WORD_EDGE)
+    following = 0
+    for s in range(len(phones) - 1, -1, -1):
+        # At first a span has no start, so that it is one phone more than a span from the next phone.
+        phone = min(phones[s], len(prior) - 2)
+        spelled[s, 0] = _smooth(ends[phone], totals[phone], prior[WORD_EDGE])
+        if longest > 1 and s + 1 < len(phones):
+            pair = pairs.slots[find_slot(pairs.slots, pairs.keys, _pair_key(phone, following))]
+            goes_on = _smooth(counts[pair], totals[phone], prior[following])
+            for j in range(1, longest):
+                spelled[s, j] = goes_on * spelled[s + 1, j - 1]
+        following = phone
     for s in range(len(phones)):
-        key, prefix = 0, _next_probability(bigrams, WORD_EDGE, known[s])
+        phone, key = min(phones[s], len(prior) - 2), 0
+        opens = _smooth(starts[phone], totals[WORD_EDGE], prior[phone])
         for j in range(min(longest, len(phones) - s)):
-            key = extend_key(key, phones[s + j])
-            if j > 0:
-                prefix *= follows[s + j]
-            words[s, j] = slots[_find_slot(slots, keys, key)]
-            spelled[s, j] = prefix * ends[s + j]
+            key = _extend_key(key, phones[s + j])
+            words[s, j] = vocabulary.slots[find_slot(vocabulary.slots, vocabulary.keys, key)]
+            spelled[s, j] *= opens
     return words, spelled

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from scipy.special import expit
 
 from phonvis.em.words.text import UNSEEN, Text
@@ -34,13 +35,15 @@ class Gaps(NamedTuple):
         gaps = text.inner
         strings = [text.around(gaps, *window) for window in WINDOWS]
         strings += [np.where(cuts[gaps] > 0.5, text.around(gaps, *w), UNSEEN) for w in WINDOWS_AT_CUTS]
-        strings += [text.between(*piece) for piece in text.pieces(cuts, gaps).values()]
+        strings += [text.between(*piece) for piece in text.pieces(text.likely(cuts), gaps).values()]
         slots = np.empty((len(gaps), len(strings)), np.int32)
         for kind, ids in enumerate(strings):
             slots[:, kind] = np.where(
                 ids == UNSEEN, UNSEEN, (ids.astype(np.int64) * len(strings) + kind) % N_WEIGHTS
             )
-        return cls(log_odds, np.column_stack([features, np.ones(len(gaps), np.float32)]), slots)
+        with_bias = np.ones((len(gaps), features.shape[1] + 1), np.float32)  # A gap's are side by side.
+        with_bias[:, :-1] = features
+        return cls(log_odds, with_bias, slots)
 
 
 class Classifier(NamedTuple):
@@ -53,14 +56,14 @@ class Classifier(NamedTuple):
         classifier = cls(np.zeros(N_WEIGHTS + 1, np.float32), np.zeros(gaps.features.shape[1], np.float32))
         random = np.random.default_rng(0)
         order = np.concatenate([random.permutation(labelled) for _ in range(PASSES)])
-        _adagrad(classifier, gaps, labels.astype(float), order)
+        _adagrad(classifier, cls(*map(np.ones_like, classifier)), gaps, labels.astype(float), order)
         return classifier
 
     def predict(self, gaps: Gaps) -> np.ndarray:
         return expit(_all_log_odds(self, gaps))
 
 
-@njit(cache=True, inline="always")
+@register_jitable
 def _log_odds(classifier: Classifier, gaps: Gaps, row: int) -> float:
     total = TRUST_IN_GUESS * gaps.log_odds[row]
     for j in range(gaps.slots.shape[1]):
@@ -79,10 +82,12 @@ def _all_log_odds(classifier: Classifier, gaps: Gaps) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _adagrad(classifier: Classifier, gaps: Gaps, labels: np.ndarray, order: np.ndarray) -> None:
-    """Each weight's step is divided by the root of 1 plus the sum of its squared gradients so far."""
+def _adagrad(
+    classifier: Classifier, squares: Classifier, gaps: Gaps, labels: np.ndarray, order: np.ndarray
+) -> None:
+    """Each weight's step is divided by the root of its `squares`: 1 plus its squared gradients so far."""
     string_weights, feature_weights = classifier
-    string_squares, feature_squares = np.ones_like(string_weights), np.ones_like(feature_weights)
+    string_squares, feature_squares = squares
     for row in order:
         error = 1 / (1 + np.exp(-_log_odds(classifier, gaps, row))) - labels[row]
         for slot in gaps.slots[row]:

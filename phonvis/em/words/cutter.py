@@ -6,8 +6,9 @@ import numpy as np
 
 from phonvis.em.words.classifier import Classifier, Gaps
 from phonvis.em.words.evidence import log_odds
-from phonvis.em.words.text import LONGEST_STRING, Text
-from phonvis.em.words.unigram import Unigram, spans_of
+from phonvis.em.words.spans import Spans
+from phonvis.em.words.text import Text
+from phonvis.em.words.unigram import Unigram
 
 SPELLING_ORDER = 3
 
@@ -20,7 +21,7 @@ class Cutter:
     ) -> None:
         """The classifier is fitted here, unless that of an earlier Cutter of the same examples is given."""
         self._examples = Text(examples, word_ends=np.flatnonzero(is_cut))
-        self._spans = spans_of(is_cut.astype(float))
+        self._spans = Spans.of(is_cut.astype(float))
         self._unigram = Unigram(self._examples, self._spans, SPELLING_ORDER)
         if classifier is None:
             inner = self._examples.inner
@@ -38,9 +39,9 @@ class Cutter:
         guess, _ = self._unigram.infer(other=other)
         by_spelling, _ = self._unigram.infer(trust=0.0, other=other)
         features = [log_odds(guess[text.inner]), log_odds(by_spelling[text.inner])]
-        for start, end in text.pieces(guess, text.inner).values():
+        for start, end in text.pieces(text.likely(guess), text.inner).values():
             counts = self._unigram.counts[text.between(start, end)]
             if other is None:
-                counts = np.maximum(counts - self._spans[start, np.minimum(end - start, LONGEST_STRING)], 0)
+                counts = np.maximum(counts - self._spans.between(start, end), 0)
             features += [np.log1p(counts), counts > 0, np.log(end - start)]
         return Gaps.read(text, guess, features[0], np.array(features, np.float32).T)

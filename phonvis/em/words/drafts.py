@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phonvis.em.words.spans import Spans
 from phonvis.em.words.text import Text
-from phonvis.em.words.unigram import LENGTHS, Unigram, spans_of
+from phonvis.em.words.unigram import LENGTHS, Unigram
 
 EM_STEPS = 10
 # Each gap's probability of being cut before the first step, for a draft that is held to no mean length.
@@ -42,19 +43,21 @@ DRAFTS = (
 def fit_draft(text: Text, draft: Draft) -> np.ndarray:
     """The draft's cuts."""
     trust, length_weights = np.exp(-draft.damping * LENGTHS**2), np.ones(len(LENGTHS))
-    spans = spans_of(text.with_edges(1 / draft.mean_length if draft.mean_length else FIRST_CUT_RATE))
+    spans = Spans.of(text.with_edges(1 / draft.mean_length if draft.mean_length else FIRST_CUT_RATE))
     for _ in range(EM_STEPS):
         cuts, spans = Unigram(text, spans, draft.order).infer(trust, length_weights)
         length_weights *= np.clip(_correction(draft, cuts, spans), 1 / LARGEST_CORRECTION, LARGEST_CORRECTION)
     return cuts
 
 
-def _correction(draft: Draft, cuts: np.ndarray, spans: np.ndarray) -> np.ndarray | float:
+def _correction(draft: Draft, cuts: np.ndarray, spans: Spans) -> np.ndarray | float:
     """The factor for each length's weight that moves the words towards the draft's lengths."""
     if draft.mean_length is None:
         return 1.0
     if draft.shape is None:
         return (draft.mean_length * cuts.mean()) ** -CORRECTION_POWER
     wanted = LENGTHS ** (draft.shape - 1) * np.exp(-LENGTHS * draft.shape / draft.mean_length)
-    found = spans.sum(axis=0) + 0.01
+    found = np.zeros(len(LENGTHS), np.float32)
+    np.add.at(found, spans.lengths, spans.probabilities)
+    found += 0.01
     return (wanted / wanted.sum()) / (found / found.sum())

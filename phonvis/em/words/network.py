@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
-from phonvis.em.words.evidence import Evidence
+from phonvis.em.threads import in_blocks
+from phonvis.em.words.evidence import Evidence, Guess
 
 WEIGHTS = Path(__file__).with_name("networks.npz")
+FEWEST_GAPS_IN_A_BLOCK = 10_000
 
 
 class Network(NamedTuple):
@@ -25,13 +28,26 @@ class Network(NamedTuple):
 
     def revise(self, evidence: Evidence, cuts: np.ndarray) -> np.ndarray:
         """A better guess at the cuts."""
-        return evidence.text.with_edges(expit(self.log_odds(evidence.features(cuts))))
+        guess, gaps = Guess(evidence, cuts), evidence.text.inner
+        with threadpool_limits(1, "blas"):  # How BLAS rounds may depend on its number of threads.
+            blocks = in_blocks(
+                lambda first, end: self.log_odds(guess.features(gaps[first:end])),
+                len(gaps),
+                FEWEST_GAPS_IN_A_BLOCK,
+            )
+        return evidence.text.with_edges(expit(np.concatenate(blocks)))
 
 
 def load_networks(path: Path = WEIGHTS) -> list[Network]:
     """One for each round. Each was trained on the guesses of the one before."""
     with np.load(path) as arrays:
-        return [Network(*parts) for parts in zip(*(arrays[name] for name in Network._fields), strict=True)]
+        stacked = [_without_denormals(arrays[name]) for name in Network._fields]
+    return [Network(*parts) for parts in zip(*stacked, strict=True)]
+
+
+def _without_denormals(weights: np.ndarray) -> np.ndarray:
+    """Those of unused units have decayed so far. They change no sum, but slow a processor many times over."""
+    return np.where(np.abs(weights) < np.finfo(weights.dtype).tiny, 0, weights)
 
 
 def save_networks(networks: list[Network], path: Path) -> None:

@@ -7,12 +7,12 @@
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from phonvis.em.threads import in_threads
 from phonvis.em.words.classifier import Classifier, Gaps
 from phonvis.em.words.drafts import DRAFTS, fit_draft
 from phonvis.em.words.evidence import Evidence, log_odds
@@ -20,21 +20,22 @@ from phonvis.em.words.known import Occurrences
 from phonvis.em.words.network import load_networks
 from phonvis.em.words.text import Text
 
+# Each takes a few hundred bytes for each phone of the text.
+DRAFTS_AT_ONCE = 4
+
 
 class Search(NamedTuple):
     """`is_given` says of each gap of the rows whether it is settled, and `given_cuts` whether as a cut."""
 
     known: Sequence[np.ndarray]
     known_bonus: float
-    threads: int
 
     def cuts(self, rows: Sequence[np.ndarray], is_given: np.ndarray, given_cuts: np.ndarray) -> np.ndarray:
         if is_given.all():
             return given_cuts.astype(float)
         text = Text(rows)
         listed = Occurrences.find(self.known, text.phones, text.is_edge)
-        with ThreadPoolExecutor(self.threads) as pool:
-            evidence = Evidence(text, list(pool.map(partial(fit_draft, text), DRAFTS)))
+        evidence = Evidence(text, in_threads(partial(fit_draft, text), DRAFTS, DRAFTS_AT_ONCE))
         guess = evidence.first_guess()
         for network in load_networks():
             guess = listed.favour_rare(network.revise(evidence, guess), self.known_bonus)

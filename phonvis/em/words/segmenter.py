@@ -14,13 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phonvis.em.packed import Packed
+from phonvis.em.threads import in_threads
 from phonvis.em.words.classifier import Classifier
 from phonvis.em.words.cutter import Cutter
 from phonvis.em.words.known import Occurrences
 from phonvis.em.words.search import Search
 
-# New rows are cut about this many phones at a time, which bounds the memory.
-BATCH_PHONES = 200_000
+# New rows are cut about this many phones at a time on each thread, which bounds the memory.
+BATCH_PHONES = 20_000
 # Fewer phones of transcripts than this are cut too badly to teach recognised rows.
 FEWEST_TEACHING_PHONES = 2_000
 
@@ -49,8 +51,8 @@ class Segmenter:
     def __init__(self, settings: Settings, state: Mapping[str, np.ndarray]) -> None:
         """`state` is that of a fitted Segmenter."""
         self.settings, self.state = settings, state
-        self.fitted = _unpack(state["phones"], state["offsets"])
-        self._known = _unpack(state["known_phones"], state["known_offsets"])
+        self.fitted = Packed(state["phones"], state["offsets"]).rows()
+        self._known = Packed(state["known_phones"], state["known_offsets"]).rows()
         self._index = {phones.tobytes(): index for index, phones in enumerate(self.fitted)}
 
     @classmethod
@@ -60,21 +62,17 @@ class Segmenter:
         utterances: Utterances,
         given: Sequence[Sequence[int] | None],
         known: Utterances = (),
-        threads: int = 1,
         recognized: Sequence[bool] = (),
     ) -> "Segmenter":
-        """`given` has each utterance's word ends or None, and `recognized` whether a recogniser heard it.
-
-        The result does not depend on `threads`.
-        """
+        """`given` has each utterance's word ends or None, and `recognized` whether a recogniser heard it."""
         rows, given, heard = _distinct(utterances, given, recognized or [False] * len(utterances))
         order, n_sampled = _sample_first(rows, given, heard, settings.sample_phones)
         rows, given, heard = [rows[i] for i in order], [given[i] for i in order], heard[order]
-        phones, offsets = _pack(rows)
+        phones, offsets = Packed.of(rows)
         is_edge, is_given, given_cuts = _given_gaps(offsets, given)
         sample, rest = slice(offsets[n_sampled] + 1), slice(offsets[n_sampled], None)
 
-        cuts, search = given_cuts.astype(float), Search(known, settings.known_bonus, threads)
+        cuts, search = given_cuts.astype(float), Search(known, settings.known_bonus)
         cuts[sample] = _cut_sample(
             search,
             rows[:n_sampled],
@@ -90,7 +88,7 @@ class Segmenter:
             cuts[rest] = np.where(is_given[rest], given_cuts[rest], guess)
 
         is_cut = Occurrences.find(known, phones, is_edge).keep_whole(cuts, _decide(cuts, settings), is_given)
-        known_phones, known_offsets = _pack(known)
+        known_phones, known_offsets = Packed.of(known)
         state = {
             "phones": phones,
             "offsets": offsets,
@@ -102,6 +100,11 @@ class Segmenter:
         }
         return cls(settings, state | cutter.classifier._asdict())
 
+    @property
+    def cut_text(self) -> Packed:
+        """The fitted utterances' words, in order."""
+        return Packed(self.state["phones"], np.flatnonzero(self.state["is_cut"]))
+
     def words(self, utterances: Utterances) -> list[Words]:
         """A fitted utterance has the words that fitting gave it. A new one does not change the model."""
         indices = [self._index.get(np.asarray(phones, np.int32).tobytes()) for phones in utterances]
@@ -112,7 +115,7 @@ class Segmenter:
     def _new_words(self, rows: Utterances) -> Iterator[Words]:
         cuts = _cut_new(self._cutter, rows, self._known, self.settings.known_bonus)
         is_cut = _decide(cuts, self.settings)
-        for start, end in pairwise(_pack(rows)[1]):
+        for start, end in pairwise(Packed.of(rows).offsets):
             yield _words(cuts, is_cut, start, end)
 
     @cached_property
@@ -180,16 +183,18 @@ def _given_gaps(offsets: np.ndarray, given: Sequence[Sequence[int] | None]) -> t
 
 
 def _cut_new(cutter: Cutter, rows: Utterances, known: Utterances, known_bonus: float) -> np.ndarray:
-    cuts = np.concatenate([[1.0], *(cutter.cuts(batch)[1:] for batch in _batches(rows))])
-    phones, offsets = _pack(rows)
-    is_edge = np.isin(np.arange(len(cuts)), offsets)
+    cuts = np.concatenate([[1.0], *(batch[1:] for batch in in_threads(cutter.cuts, _batches(rows)))])
+    phones, offsets = Packed.of(rows)
+    is_edge = np.zeros(len(cuts), bool)
+    is_edge[offsets] = True
     return Occurrences.find(known, phones, is_edge).favour(cuts, known_bonus)
 
 
-def _batches(rows: Utterances) -> Iterator[Utterances]:
+def _batches(rows: Utterances) -> list[Utterances]:
     numbers = np.cumsum([len(row) for row in rows]) // BATCH_PHONES
-    for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(rows)]):
-        yield rows[start:end]
+    return [
+        rows[start:end] for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(rows)])
+    ]
 
 
 def _decide(cuts: np.ndarray, settings: Settings) -> np.ndarray:
@@ -206,12 +211,4 @@ def _decide(cuts: np.ndarray, settings: Settings) -> np.ndarray:
 
 
 def _words(cuts: np.ndarray, is_cut: np.ndarray, start: int, end: int) -> Words:
-    return Words(np.flatnonzero(is_cut[start + 1 : end + 1]) + 1, cuts[start : end + 1].astype(np.float32))
-
-
-def _pack(rows: Utterances) -> tuple[np.ndarray, np.ndarray]:
-    return np.concatenate([np.zeros(0, np.int32), *rows], dtype=np.int32), np.cumsum([0, *map(len, rows)])
-
-
-def _unpack(phones: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
-    return [phones[start:end] for start, end in pairwise(offsets)]
+    return Words(is_cut[start + 1 : end + 1].nonzero()[0] + 1, cuts[start : end + 1].astype(np.float32))

@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
-from phonvis.em.words.text import LONGEST_STRING
+from phonvis.em.words.spans import Spans
+from phonvis.em.words.text import LONGEST_STRING, Text
 
 SMOOTHING = 20.0
 # P(the word ends) before anything is counted.
@@ -32,34 +34,55 @@ class Events(NamedTuple):
     goes_on: np.ndarray  # the word takes the phone after the gap
     ends: np.ndarray
 
+    @classmethod
+    def none(cls, text: Text, order: int) -> "Events":
+        return cls(*np.zeros((2, len(text.ids), order + 1)))
+
 
 class GramCounts(NamedTuple):
-    """Each of shape (strings, 2)."""
+    """Each of shape (strings, 2), for the strings of up to order + 1 phones, and then for UNSEEN."""
 
     goes_on: np.ndarray  # count(h x), under the string h x
     ends: np.ndarray  # count(h end), under h
     totals: np.ndarray  # count(h)
 
 
-@njit(cache=True, nogil=True)
-def find_events(ids: np.ndarray, spans: np.ndarray, word_counts: np.ndarray, order: int) -> Events:
-    """The weight of each event, where `spans` is each span's probability of being a word."""
-    goes_on, ends = np.zeros((len(spans), order + 1)), np.zeros((len(spans), order + 1))
-    for s in range(len(spans)):
-        this_long = 0.0  # the weight of words from s with at least n phones
-        for n in range(LONGEST_STRING, 0, -1):
-            if spans[s, n] > 0:
-                weight = spans[s, n] / max(word_counts[ids[s, n]], 1.0)
-                ends[s + n, min(n, order)] += weight
-                this_long += weight
-            if this_long > 0:
-                goes_on[s + n - 1, min(n - 1, order)] += this_long
-    return Events(goes_on, ends)
+class Spelling:
+    def __init__(self, text: Text, spans: Spans, word_counts: np.ndarray, order: int) -> None:
+        self._text, self._order, self._events = text, order, Events.none(text, order)
+        _find_events(text.ids, spans, word_counts, self._events)
+        self._counts = GramCounts(*np.zeros((3, text.strings_up_to(order + 1) + 1, 2)))
+        _count_grams(text.ids, self._events, self._counts)
+
+    def probabilities(self, other: Text | None = None) -> Events:
+        """Of each event in the counted text, with each gap's own weights left out, or in an `other`."""
+        text, own = (self._text, self._events) if other is None else (other, Events.none(other, self._order))
+        found, inventory = Events.none(text, self._order), self._text.strings_up_to(1) - 1
+        _probabilities(text.ids, self._counts, own, inventory, found)
+        return found
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _find_events(ids: np.ndarray, spans: Spans, word_counts: np.ndarray, events: Events) -> None:
+    goes_on, ends = events
+    order = ends.shape[1] - 1
+    offsets, lengths, probabilities = spans
+    weights = np.zeros(LONGEST_STRING + 1)  # of the words from s, by length
+    for s in range(len(ids)):
+        longest = 0
+        for entry in range(offsets[s], offsets[s + 1]):
+            longest = lengths[entry]
+            weights[longest] = probabilities[entry] / max(word_counts[ids[s, longest]], 1.0)
+        this_long = 0.0  # the weight of those with at least n phones
+        for n in range(longest, 0, -1):
+            this_long += weights[n]
+            ends[s + n, min(n, order)] += weights[n]
+            goes_on[s + n - 1, min(n - 1, order)] += this_long
+            weights[n] = 0.0
 
 
 @njit(cache=True, nogil=True)
-def count_grams(ids: np.ndarray, events: Events, table_size: int) -> GramCounts:
-    counts = GramCounts(np.zeros((table_size, 2)), np.zeros((table_size, 2)), np.zeros((table_size, 2)))
+def _count_grams(ids: np.ndarray, events: Events, counts: GramCounts) -> None:
     order = events.ends.shape[1] - 1
     for t in range(len(ids)):
         goes_on, ends = 0.0, 0.0  # of words with at least k phones before the gap
@@ -73,14 +96,11 @@ def count_grams(ids: np.ndarray, events: Events, table_size: int) -> GramCounts:
             counts.goes_on[extended, AT_START] += events.goes_on[t, k]
             counts.ends[history, AT_START] += events.ends[t, k]
             counts.totals[history, AT_START] += events.goes_on[t, k] + events.ends[t, k]
-    return counts
 
 
-@njit(cache=True, nogil=True)
-def event_probabilities(ids: np.ndarray, counts: GramCounts, own: Events, inventory: int) -> Events:
-    """The probability of each event in a text. Each gap's `own` weights are left out of the counts."""
+@njit(cache=True, nogil=True, error_model="numpy")
+def _probabilities(ids: np.ndarray, counts: GramCounts, own: Events, inventory: int, found: Events) -> None:
     order = own.ends.shape[1] - 1
-    found = Events(np.zeros(own.ends.shape), np.zeros(own.ends.shape))
     for t in range(len(ids)):
         own_goes_on, own_ends = 0.0, 0.0
         for k in range(order + 1):
@@ -102,9 +122,8 @@ def event_probabilities(ids: np.ndarray, counts: GramCounts, own: Events, invent
             found.ends[t, k] = _smooth(counts.ends[history, AT_START] - own.ends[t, k], total, ends)
             own_goes_on -= own.goes_on[t, k]
             own_ends -= own.ends[t, k]
-    return found
 
 
-@njit(cache=True, inline="always")
+@register_jitable
 def _smooth(count: float, total: float, prior: float) -> float:
     return (max(count, 0.0) + SMOOTHING * prior) / (max(total, 0.0) + SMOOTHING)

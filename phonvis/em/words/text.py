@@ -47,7 +47,11 @@ class Text:
         self.ids[:, 0] = EMPTY
         self._codes: list[np.ndarray] = []  # For each length, the sorted codes of its numbered strings.
         self._number(word_ends, numbered_as)
-        self.table_size = 2 + sum(map(len, self._codes))
+        self.table_size = self.strings_up_to(LONGEST_STRING) + 1
+
+    def strings_up_to(self, length: int) -> int:
+        """How many strings are no longer than this, with the empty one. They have the lowest numbers."""
+        return 1 + sum(map(len, self._codes[:length]))
 
     def around(self, gaps: np.ndarray, before: int, after: int) -> np.ndarray:
         """The string from `before` phones before each gap to `after` after it, if its utterance has those."""
@@ -60,9 +64,12 @@ class Text:
             lengths <= LONGEST_STRING, self.ids[starts, np.minimum(lengths, LONGEST_STRING)], UNSEEN
         )
 
-    def pieces(self, cuts: np.ndarray, gaps: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    def likely(self, cuts: np.ndarray) -> np.ndarray:
+        """The gaps that are cuts more likely than not."""
+        return np.flatnonzero((cuts > 0.5) | self.is_edge)
+
+    def pieces(self, likely: np.ndarray, gaps: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """Starts and ends of the two words that a cut at each gap would make, and of the one it splits."""
-        likely = np.flatnonzero((cuts > 0.5) | self.is_edge)
         previous = likely[np.searchsorted(likely, gaps) - 1]
         following = likely[np.searchsorted(likely, gaps, "right")]
         return {"left": (previous, gaps), "right": (gaps, following), "joined": (previous, following)}
@@ -86,12 +93,20 @@ class Text:
                 distinct, kinds, counts = np.unique(codes, return_inverse=True, return_counts=True)
                 wanted = counts > 1
                 wanted[kinds[always[starts] >= length]] = True
-                numbered = distinct[wanted]
+                numbered, places, found = distinct[wanted], (wanted.cumsum() - 1)[kinds], wanted[kinds]
             else:
                 numbered = other._codes[length - 1]
-            places = np.searchsorted(numbered, codes)
-            found = np.append(numbered, UNSEEN)[places] == codes
+                places, found = _find(numbered, codes)
             starts = starts[found]
             self.ids[starts, length] = first_id + places[found]
             self._codes.append(numbered)
             first_id += len(numbered)
+
+
+def _find(numbered: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each code's place among the sorted `numbered` ones, and whether it is there."""
+    order, places = codes.argsort(), np.empty(len(codes), np.int64)  # A search in order stays in the cache.
+    places[order] = numbered.searchsorted(codes[order])
+    found = places < len(numbered)
+    found[found] = numbered[places[found]] == codes[found]
+    return places, found

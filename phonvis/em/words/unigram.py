@@ -13,128 +13,135 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
-from phonvis.em.words.spelling import Events, count_grams, event_probabilities, find_events
+from phonvis.em.words.spans import MIN_PROBABILITY, Spans
+from phonvis.em.words.spelling import Events, Spelling
 from phonvis.em.words.text import LONGEST_STRING, UNSEEN, Text
 
 DISCOUNT = 2.5
-# Less likely spans are not counted.
-MIN_PROBABILITY = 1e-3
 LENGTHS = np.arange(LONGEST_STRING + 1.0)
 
 
 class Unigram:
-    def __init__(self, text: Text, spans: np.ndarray, order: int) -> None:
-        """`spans` is each span's probability of being a word. Spelling looks `order` phones back."""
+    def __init__(self, text: Text, spans: Spans, order: int) -> None:
+        """Spelling looks `order` phones back."""
         self._text, self._spans = text, spans
-        self.counts = _count_words(text.ids, spans, text.table_size)
+        self.counts = np.zeros(text.table_size)
+        _count_words(text.ids, spans, self.counts)
         unseen = self.counts[UNSEEN]  # each of these occurs once
         self._total = self.counts.sum() + 1
         self.counts[UNSEEN] = 0
-        self.novelty = 1 - (_kept(self.counts).sum() + unseen * _kept(1.0)) / self._total
-        self._inventory = int(text.ids[:, 1].max())
-        self._events = find_events(text.ids, spans, self.counts, order)
-        self._grams = count_grams(text.ids, self._events, text.table_size)
+        self.novelty = 1 - (_kept(self.counts[self.counts > 0]).sum() + unseen * _kept(1.0)) / self._total
+        self._spelling = Spelling(text, spans, self.counts, order)
 
     def infer(
         self,
         trust: np.ndarray | float = 1.0,
         length_weights: np.ndarray | float = 1.0,
         other: Text | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, Spans]:
         """The posterior's cuts and spans, in the counted text or in an `other` that is numbered as it is.
 
         A way to cut an utterance weighs the product of P(w) length_weights(length of w) over its words.
         """
-        text, own_spans, own_events = self._text, self._spans, self._events
-        if other is not None:
-            nothing = np.zeros((len(other.ids), own_events.ends.shape[1]))
-            text, own_spans, own_events = (
-                other,
-                np.zeros(other.ids.shape, np.float32),
-                Events(nothing, nothing),
-            )
-        spelling = event_probabilities(text.ids, self._grams, own_events, self._inventory)
+        text, own = (self._text, self._spans) if other is None else (other, Spans.room(len(other.ids)))
         by_length = length_weights * np.ones(len(LENGTHS))
         weights = by_length * trust / self._total, by_length * self.novelty
-        return _forward_backward(text.ids, text.offsets, self.counts, own_spans, spelling, *weights)
+        return posterior(text, self.counts, own, self._spelling.probabilities(other), *weights)
 
 
-@njit(cache=True, nogil=True)
-def spans_of(cuts: np.ndarray) -> np.ndarray:
-    """Each span's probability of being a word, if the gaps are cut independently."""
-    spans = np.zeros((len(cuts), LONGEST_STRING + 1), np.float32)
-    for s in range(len(cuts)):
-        uncut = cuts[s]
-        for n in range(1, min(LONGEST_STRING + 1, len(cuts) - s)):
-            if uncut * cuts[s + n] > MIN_PROBABILITY:
-                spans[s, n] = uncut * cuts[s + n]
-            uncut *= 1 - cuts[s + n]
-            if uncut < MIN_PROBABILITY:
-                break
-    return spans
+def posterior(
+    text: Text,
+    counts: np.ndarray,
+    own: Spans,
+    spelling: Events,
+    count_weights: np.ndarray,
+    spelling_weights: np.ndarray,
+) -> tuple[np.ndarray, Spans]:
+    """The cuts and spans, where a word of n phones weighs
+
+    count_weights[n] kept(its count, less its `own` span's) + spelling_weights[n] P(its spelling)
+    """
+    cuts, spans = np.zeros(len(text.ids)), Spans.room(len(text.ids))
+    work = np.empty((np.diff(text.offsets).max() + 1, LONGEST_STRING + 1))
+    _posterior(
+        text.ids, text.offsets, counts, own, spelling, count_weights, spelling_weights, work, cuts, spans
+    )
+    return np.minimum(cuts, 1.0, out=cuts), spans.trimmed()
 
 
-@njit(cache=True)
+@register_jitable
 def _kept(count: Any) -> Any:
     """Close to `count - DISCOUNT` for large counts, but never 0: a faint guess can still grow."""
     return count * count / (count + DISCOUNT)
 
 
 @njit(cache=True, nogil=True)
-def _count_words(ids: np.ndarray, spans: np.ndarray, table_size: int) -> np.ndarray:
-    counts = np.zeros(table_size)
-    for s in range(len(spans)):
-        for n in range(1, LONGEST_STRING + 1):
-            if spans[s, n] > 0:
-                counts[ids[s, n]] += spans[s, n]
-    return counts
+def _count_words(ids: np.ndarray, spans: Spans, counts: np.ndarray) -> None:
+    for s in range(len(ids)):
+        for entry in range(spans.offsets[s], spans.offsets[s + 1]):
+            counts[ids[s, spans.lengths[entry]]] += spans.probabilities[entry]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _forward_backward(
+def _posterior(
     ids: np.ndarray,
     offsets: np.ndarray,
     counts: np.ndarray,
-    own_spans: np.ndarray,
+    own: Spans,
     spelling: Events,
     count_weights: np.ndarray,
     spelling_weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    goes_on, ends = spelling
-    order = ends.shape[1] - 1
-    cuts, spans = np.zeros(len(ids)), np.zeros(ids.shape, np.float32)
-    longest_utterance = np.diff(offsets).max()
-    # last[t, n]: the weight of the word of n phones that ends at t; later, times alpha(t - n) / alpha(t - 1).
-    last = np.empty((longest_utterance + 1, LONGEST_STRING + 1))
-    # With alpha(t) the weight of all ways to cut the first t phones, shrink[t] is alpha(t - 1) / alpha(t).
-    shrink = np.ones(longest_utterance + 1)
+    work: np.ndarray,
+    cuts: np.ndarray,
+    spans: Spans,
+) -> None:
+    """Fill in `cuts` and `spans`. work[s, n] is for the word of n phones from phone s of one utterance."""
+    _, lengths, probabilities = spans
+    order, count = np.uint8(spelling.ends.shape[1] - 1), 0
+    # With beta(s) the weight of all ways to cut the phones from s on, shrink[s] is beta(s + 1) / beta(s).
+    shrink = np.ones(len(work))
     for u in range(len(offsets) - 1):
         first, size = offsets[u], offsets[u + 1] - offsets[u]
-        for s in range(first, first + size):
-            prefix = 1.0
-            for n in range(1, min(LONGEST_STRING, first + size - s) + 1):
-                prefix *= goes_on[s + n - 1, min(n - 1, order)]
-                weight = spelling_weights[n] * prefix * ends[s + n, min(n, order)]
-                if ids[s, n] != UNSEEN:
-                    weight += count_weights[n] * _kept(max(counts[ids[s, n]] - own_spans[s, n], 0.0))
-                last[s - first + n, n] = weight
+        # The look-ups have a loop of their own, so that the processor can wait for many at once.
+        for s in range(size):
+            row, strings = work[s], ids[first + s]
+            for n in range(LONGEST_STRING + 1):
+                row[n] = counts[strings[n]]
+        for s in range(size):
+            row = work[s]
+            for entry in range(own.offsets[first + s], own.offsets[first + s + 1]):
+                row[own.lengths[entry]] -= own.probabilities[entry]
+            for n in range(LONGEST_STRING + 1):
+                row[n] = count_weights[n] * _kept(max(row[n], 0.0))
 
-        for t in range(1, size + 1):
-            total, scale = 0.0, 1.0
-            for n in range(1, min(LONGEST_STRING, t) + 1):
-                last[t, n] *= scale
-                total += last[t, n]
-                scale *= shrink[t - n]
-            shrink[t] = 1 / total
+        # Backwards: a word's weight, times beta(its end) / beta(s + 1).
+        for s in range(size - 1, -1, -1):
+            row, reach = work[s], min(LONGEST_STRING, size - s)
+            goes_on, ends, later = (
+                spelling.goes_on[first + s :],
+                spelling.ends[first + s + 1 :],
+                shrink[s + 1 :],
+            )
+            total, scale, prefix = 0.0, 1.0, 1.0
+            for j in range(reach):  # The word has j + 1 phones.
+                prefix *= goes_on[j, min(j, order)]
+                weight = (row[j + 1] + spelling_weights[j + 1] * prefix * ends[j, min(j + 1, order)]) * scale
+                row[j + 1] = weight
+                total += weight
+                scale *= later[j]
+            shrink[s] = 1 / total
 
-        cuts[first + size] = 1.0
-        for t in range(size, 0, -1):
-            share = cuts[first + t] * shrink[t]
-            for n in range(1, min(LONGEST_STRING, t) + 1):
-                probability = share * last[t, n]
-                cuts[first + t - n] += probability
-                if probability > MIN_PROBABILITY:
-                    spans[first + t - n, n] = probability
+        # Forwards: the probability of a cut is shared among the words that can start there.
         cuts[first] = 1.0
-    return np.minimum(cuts, 1.0), spans
+        for s in range(size):
+            row, later, share = work[s], cuts[first + s :], cuts[first + s] * shrink[s]
+            for n in range(1, min(LONGEST_STRING, size - s) + 1):
+                probability = share * row[n]
+                later[n] += probability
+                # Written in any case, and kept if it is likely: a branch here could not be predicted.
+                lengths[count], probabilities[count] = n, probability
+                count += probability > MIN_PROBABILITY
+            spans.offsets[first + s + 1] = count
+    cuts[-1], spans.offsets[-1] = 1.0, count
