@@ -33,8 +33,7 @@ HMM_ITERATIONS = 10
 
 def f1(labels: Sequence[Sequence[str]], utterances: Sequence[Utterance]) -> str:
     metric = Discovery()
-    gold = [intervals.runs(u.reference.gold or ()) for u in utterances]
-    metric.update([intervals.runs(row) for row in labels], gold)
+    metric.update(intervals.runs(labels), intervals.runs([u.reference.gold or () for u in utterances]))
     return rate(metric.compute()["f1"])
 
 

@@ -104,8 +104,10 @@ def test_under_noise_the_true_cut_is_scored_as_right():
     utterances = load(path=write_table(toy_rows(600)), noise=0.1).corpus.utterances
     metric = Segmentation()
     metric.update(
-        [intervals.words(u.phones, u.true_ends(), u.time) for u in utterances],
-        [intervals.words(u.reference.phones, u.reference.word_ends) for u in utterances],
+        intervals.words(*zip(*((u.phones, u.true_ends(), u.times) for u in utterances), strict=True)),
+        intervals.words(
+            *zip(*((u.reference.phones, u.reference.word_ends) for u in utterances), strict=True)
+        ),
     )
     assert metric.compute()["token_f1"] > 0.995  # A word can lose all its phones.
 

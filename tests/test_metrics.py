@@ -76,7 +76,7 @@ def test_chunks_do_not_change_ranks(monkeypatch):
 
 def test_discovery_on_the_example_in_the_docs():
     metric = Discovery()
-    metric.update([runs("dd---d")], [runs("ddd-cc")])
+    metric.update(runs(["dd---d"]), runs(["ddd-cc"]))
     recall, precision = (2 / 3 + 1 + 0) / 3, (2 / 3 + 1 / 3 + 0) / 3
     assert metric.compute() == pytest.approx(
         {
@@ -92,14 +92,23 @@ def test_discovery_on_the_example_in_the_docs():
 
 def test_discovery_averages_utterances_but_pools_phones_and_runs():
     metric = Discovery()
-    metric.update([runs("a"), runs("abab")], [runs("a"), runs("cccc")])
+    metric.update(runs(["a", "abab"]), runs(["a", "cccc"]))
     figures = metric.compute()
     assert (figures["recall"], figures["accuracy"], figures["iou"]) == pytest.approx((1 / 2, 1 / 5, 2 / 5))
 
 
+def test_discovery_is_in_the_time_of_the_reference():
+    """The first input has lost a phone, and gained one that takes no time."""
+    metric = Discovery()
+    metric.update(runs(["axbb", "ab"], [(0, 2, 2, 3, 4), None]), runs(["aaab", "ab"]))
+    first, second = torch.stack(list(metric.by_utterance().values()), 1).tolist()
+    assert first == pytest.approx([4, 3, (2 / 3 + 1) / 2, (1 + 1 / 2) / 2, 3, 2 / 3 + 0 + 1 / 2])
+    assert second == [2, 2, 1, 1, 2, 2]
+
+
 def test_segmentation_on_the_example_in_the_docs():
     metric = Segmentation()
-    metric.update([words("ðədɒɡðəkat", [2, 5, 10])], [words("ðədɒɡðəkat", [2, 5, 7, 10])])
+    metric.update(words(["ðədɒɡðəkat"], [[2, 5, 10]]), words(["ðədɒɡðəkat"], [[2, 5, 7, 10]]))
     figures = metric.compute()
     for kind, (precision, recall) in {
         "boundary": (1, 2 / 3),

@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 import zlib
+from functools import lru_cache
 
 from phonvis.data.utterance import NULL
 
@@ -50,6 +51,7 @@ def _last_digits(confidence: float) -> int:
     return round(confidence * 10 ** (DECIMALS + CHECK_DIGITS)) % 10**CHECK_DIGITS
 
 
+@lru_cache(1 << 16)
 def _check_digits(word: str, concept: str) -> int:
     rest, last = divmod(_hash(f"{_hash(word)} {_hash(concept)}"), 9)
     return rest % 10 ** (CHECK_DIGITS - 1) * 10 + last + 1

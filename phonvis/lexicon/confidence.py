@@ -41,7 +41,8 @@ def gloss_evidence(glosses: Sequence[Gloss], given: Sequence[bool]) -> np.ndarra
 
 
 def chances(weights: Sequence[float], evidence: np.ndarray) -> np.ndarray:
-    return expit(weights[0] + evidence @ np.array(weights[1:]))
+    # Not by BLAS, whose rounding may depend on its number of threads.
+    return expit(weights[0] + np.einsum("ij,j", evidence, weights[1:]))
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:

@@ -1,13 +1,15 @@
 """What speaks for an entry: for its concept, and for its headword's being a word. It needs no reference."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from itertools import chain, pairwise
 
 import numpy as np
 
 from phonvis.data.known_spelling import Form
 from phonvis.data.utterance import NULL
+from phonvis.em.numbering import ABSENT, number
 from phonvis.lexicon.confidence import MOST_CONFIDENT, Calibration, chances, log_odds
 from phonvis.lexicon.entries import Entry
 from phonvis.lexicon.words import Word
@@ -78,14 +80,15 @@ def whole_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarra
         """How readily the form stands at that edge, as a log ratio to the average form, and at most 0."""
         return min(0.0, np.log((edge[form] + 1) / (usual * counts[form] + 1)))
 
-    starts, ends = dict.fromkeys(counts, -np.inf), dict.fromkeys(counts, -np.inf)
     opens, closes = ({form: at_edge(form, edge) for form in counts} for edge in (opening, closing))
-    for before, word, after in zip([None, *words], words, [*words[1:], None], strict=False):
-        first, last = word.start == 0, word.end == len(word.utterance.phones)
-        starts[word.phones] = max(starts[word.phones], 0 if first or not before else closes[before.phones])
-        ends[word.phones] = max(ends[word.phones], 0 if last or not after else opens[after.phones])
+    starts, ends = dict.fromkeys(opening, 0.0), dict.fromkeys(closing, 0.0)
+    for before, after in {(one.phones, other.phones) for one, other in pairwise(words) if other.start > 0}:
+        starts[after] = max(starts.get(after, -np.inf), closes[before])
+        ends[before] = max(ends.get(before, -np.inf), opens[after])
 
-    occurrences = _occurrences({entry.phones for entry in entries}, {word.utterance.phones for word in words})
+    occurrences = _occurrences(
+        {entry.phones for entry in entries}, [word.utterance.phones for word in words if word.start == 0]
+    )
     usual_length = np.mean([len(word.phones) for word in words])
     for row, entry in zip(evidence, entries, strict=True):
         form = entry.phones
@@ -109,28 +112,40 @@ def _whole_by_cuts(word: Word) -> float:
     """The segmenter's probability of a cut at both ends and none between, or one half if it gives none."""
     if (cuts := word.alignment.cut_probabilities) is None:
         return 0.5
-    return float(cuts[word.start] * cuts[word.end] * (1 - cuts[word.start + 1 : word.end]).prod())
+    first, *inner, last = cuts[word.start : word.end + 1].tolist()
+    return first * last * math.prod([1 - cut for cut in inner])
 
 
 def _distinct(words: Iterable[Word]) -> list[Word]:
     """Those of the first of any utterances that have the same phones."""
     first: dict[Form, str] = {}
-    return [w for w in words if first.setdefault(w.utterance.phones, w.utterance.id) == w.utterance.id]
+    kept: list[Word] = []
+    utterance, is_first = None, False
+    for word in words:
+        if word.utterance is not utterance:  # Hashing its phones for each of its words would be slow.
+            utterance = word.utterance
+            is_first = first.setdefault(utterance.phones, utterance.id) == utterance.id
+        if is_first:
+            kept.append(word)
+    return kept
 
 
 def _occurrences(forms: Collection[Form], utterances: Collection[Form]) -> Counter[Form]:
     """How often each form is in the utterances, cut there or not."""
-    trie: dict[Any, Any] = {}
-    for form in forms:
-        node = trie
-        for phone in form:
-            node = node.setdefault(phone, {})
-        node[None] = form
+    ids = {phone: index for index, phone in enumerate(set().union(*forms, *utterances))}
+    text = np.fromiter(map(ids.__getitem__, chain.from_iterable(utterances)), np.int32)
+    left = np.concatenate([np.arange(len(phones), 0, -1, np.int32) for phones in utterances])
+    # A trie of the forms is walked from all the places in the text at once, one phone further each time.
+    starts, nodes = np.arange(len(text), dtype=np.int32), np.zeros(len(text), np.int64)
+    longer, form_nodes = list(forms), np.zeros(len(forms), np.int64)
     counts: Counter[Form] = Counter()
-    for phones in utterances:
-        found, nodes = [], []  # type: ignore[var-annotated]
-        for phone in phones:
-            nodes = [node[phone] for node in (*nodes, trie) if phone in node]
-            found += [node[None] for node in nodes if None in node]
-        counts.update(found)
+    for length in range(1, max(map(len, forms)) + 1):
+        branches, form_nodes = number(form_nodes * len(ids) + [ids[form[length - 1]] for form in longer])
+        nodes = branches.find(nodes * len(ids) + text[starts + length - 1])
+        reached = np.bincount(nodes[nodes != ABSENT], minlength=len(branches.keys))[form_nodes].tolist()
+        counts.update({form: n for form, n in zip(longer, reached, strict=True) if len(form) == length})
+        goes_on = (nodes != ABSENT) & (left[starts] > length)
+        starts, nodes = starts[goes_on], nodes[goes_on]
+        form_nodes = form_nodes[[len(form) > length for form in longer]]
+        longer = [form for form in longer if len(form) > length]
     return counts

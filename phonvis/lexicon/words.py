@@ -1,15 +1,16 @@
 """The one table of words, which every aligner gives and everything else here is a view of."""
 
+import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import regex
 
 from phonvis.data import known_checksums as checksums
 from phonvis.data.alignment import Alignment, Gloss
+from phonvis.data.delimited.writing import Streamed
 from phonvis.data.known_spelling import Form, written_word
 from phonvis.data.segments import spans
 from phonvis.data.text.transcriber import Transcriber
@@ -37,7 +38,9 @@ class Word:
     def given(self) -> bool:
         """Whether the user gave its boundaries."""
         row = self.utterance.input
-        return row.word_ends is not None or any(self.start == start for start, _, _ in row.corrections)
+        if row.word_ends is not None or not row.corrections:
+            return row.word_ends is not None
+        return any(self.start == start for start, _, _ in row.corrections)
 
     @property
     def seconds(self) -> tuple[float, float] | tuple[None, None]:
@@ -62,23 +65,25 @@ class Word:
 def words_of(aligned: Sequence[tuple[Utterance, Alignment]], transcriber: Transcriber) -> list[Word]:
     """The words of alignments from `Aligner.find_words`, in order."""
     transcriber.locate([utterance for utterance, _ in aligned])
-    return [
-        Word(u, alignment, start, end, u.phones[start:end], written_word(u, start, end), gloss)
-        for u, alignment in aligned
-        for (start, end), gloss in zip(spans(alignment.word_ends), alignment.glosses, strict=True)
-    ]
+    forms: dict[Form, Form] = {}  # Occurrences share their phones and their spelling, to save memory.
+    words = []
+    for u, alignment in aligned:
+        for (start, end), gloss in zip(spans(alignment.word_ends), alignment.glosses, strict=True):
+            form, spelling = u.input.phones[start:end], sys.intern(written_word(u, start, end))
+            words.append(Word(u, alignment, start, end, forms.setdefault(form, form), spelling, gloss))
+    return words
 
 
-def word_table(words: Sequence[Word], calibration: Calibration) -> list[dict[str, Any]]:
+def word_table(words: Sequence[Word], calibration: Calibration) -> Streamed:
     """The rows of words.tsv. Only a word that the user corrected in that very place has a confidence of 1."""
-    table = []
     chances = calibration.of_glosses([word.gloss for word in words], [word.given for word in words])
-    for word, chance in zip(words, chances, strict=True):
-        concept = word.written_concept
-        confidence = 1 if word.gloss.corrected else checksums.signed(chance, word.spelling, concept)
-        cells = (word.utterance.id, word.start, word.end, *word.seconds, word.spelling, concept, confidence)
-        table.append(dict(zip(WORD_COLUMNS, cells, strict=True)))
-    return table
+    return Streamed(lambda: map(_cells, words, chances))
+
+
+def _cells(word: Word, chance: float) -> tuple[object, ...]:
+    concept = word.written_concept
+    confidence = 1 if word.gloss.corrected else checksums.signed(chance, word.spelling, concept)
+    return word.utterance.id, word.start, word.end, *word.seconds, word.spelling, concept, confidence
 
 
 def as_concept(written: str) -> str:

@@ -1,17 +1,15 @@
 """Word discovery: labelled intervals, against gold ones."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from statistics import fmean
+from collections.abc import Iterator
+from itertools import repeat
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from phonvis.metrics.intervals import Interval
-
-Runs = Sequence[Interval]  # The maximal runs of one label in an utterance, from its start to its end.
+from phonvis.metrics.intervals import Intervals, check_paired
 
 
 def harmonic_mean(first: float, second: float) -> float:
@@ -32,9 +30,10 @@ class Discovery(Metric):
         super().__init__(sync_on_compute=False)  # One process scores the whole split.
         self.add_state("sums", [], dist_reduce_fx="cat")
 
-    def update(self, predicted: Sequence[Runs], gold: Sequence[Runs]) -> None:
-        sums = [_compare(*pair) for pair in zip(predicted, gold, strict=True)]
-        self.sums.append(torch.tensor(sums, dtype=torch.float64))
+    def update(self, predicted: Intervals, gold: Intervals) -> None:
+        """Each has the maximal `runs` of one label."""
+        check_paired(predicted, gold)
+        self.sums.append(torch.from_numpy(_compare(predicted, gold)))
 
     def by_utterance(self) -> dict[str, Tensor]:
         names = ("duration", "right", "recall", "precision", "runs", "iou")
@@ -44,7 +43,8 @@ class Discovery(Metric):
         return self.over(slice(None))
 
     def over(self, utterances: list[int] | slice) -> dict[str, float]:
-        sums = {name: column[utterances] for name, column in self.by_utterance().items()}
+        # In numpy, since how torch rounds a long sum depends on its number of threads.
+        sums = {name: column.numpy()[utterances] for name, column in self.by_utterance().items()}
         recall, precision = sums["recall"].mean().item(), sums["precision"].mean().item()
         return {
             "accuracy": (sums["right"].sum() / sums["duration"].sum()).item(),
@@ -56,30 +56,43 @@ class Discovery(Metric):
         }
 
 
-def _compare(predicted: Runs, gold: Runs) -> tuple[float, ...]:
-    right: dict[Hashable, float] = defaultdict(float)
-    iou, first = 0.0, 0  # `first` is the first gold run that has not ended yet.
-    for run in predicted:
-        while first < len(gold) and gold[first].end <= run.start:
-            first += 1
-        best = 0.0
-        for index in range(first, len(gold)):
-            true = gold[index]
-            if true.start >= run.end:
-                break
-            overlap = min(run.end, true.end) - max(run.start, true.start)
-            best = max(best, overlap / (run.duration + true.duration - overlap))
-            if run.label == true.label:
-                right[run.label] += overlap
-        iou += best
-    given, due = _durations(predicted), _durations(gold)
-    recall = fmean([right[label] / duration for label, duration in due.items()])
-    precision = fmean([right[label] / given[label] if given[label] else 0.0 for label in due])
-    return sum(due.values()), sum(right.values()), recall, precision, len(predicted), iou
+def _compare(predicted: Intervals, gold: Intervals) -> np.ndarray:
+    """The columns of `Discovery.by_utterance`."""
+    ours, theirs = _overlapping(predicted, gold)
+    overlap = np.minimum(predicted.ends[ours], gold.ends[theirs])
+    overlap -= np.maximum(predicted.starts[ours], gold.starts[theirs])
+    iou = np.zeros(len(predicted.starts))
+    np.maximum.at(iou, ours, overlap / (predicted.durations[ours] + gold.durations[theirs] - overlap))
+
+    # A target is one gold label of one utterance. A predicted run whose label is none counts for the last.
+    targets: dict[tuple[int, object], int] = {}
+    of_gold = np.array([targets.setdefault(key, len(targets)) for key in _keys(gold)])
+    of_predicted = np.fromiter(map(targets.get, _keys(predicted), repeat(len(targets))), np.int64)
+    due = np.bincount(of_gold, gold.durations)
+    given = np.bincount(of_predicted, predicted.durations, len(targets))[: len(targets)]
+    right = np.bincount(of_gold[theirs], overlap * (of_predicted[ours] == of_gold[theirs]), len(targets))
+
+    owners = np.array([utterance for utterance, _ in targets])
+    recall, precision = right / due, right / np.maximum(given, 1)
+    return np.column_stack(
+        [
+            np.bincount(owners, due),
+            np.bincount(owners, right),
+            np.bincount(owners, recall) / np.bincount(owners),
+            np.bincount(owners, precision) / np.bincount(owners),
+            np.bincount(predicted.utterances),
+            np.bincount(predicted.utterances, iou),
+        ]
+    )
 
 
-def _durations(runs: Runs) -> dict[Hashable, float]:
-    durations: dict[Hashable, float] = defaultdict(float)
-    for run in runs:
-        durations[run.label] += run.duration
-    return durations
+def _overlapping(predicted: Intervals, gold: Intervals) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of each pair of a predicted and a gold run that overlap."""
+    first = gold.ends.searchsorted(predicted.starts, "right")
+    counts = gold.starts.searchsorted(predicted.ends) - first
+    ours = np.repeat(np.arange(len(counts)), counts)
+    return ours, np.arange(len(ours)) - (counts.cumsum() - counts - first)[ours]
+
+
+def _keys(runs: Intervals) -> Iterator[tuple[int, object]]:
+    return zip(runs.utterances.tolist(), runs.labels.tolist(), strict=True)

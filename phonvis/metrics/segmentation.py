@@ -1,16 +1,15 @@
 """Word segmentation, against a corpus's own word boundaries."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from phonvis.metrics.discovery import harmonic_mean
-from phonvis.metrics.intervals import Interval
-
-Words = Sequence[Interval]  # Those of one utterance, in order.
+from phonvis.metrics.intervals import LONGEST_TIME, Intervals, check_paired
 
 
 class Segmentation(Metric):
@@ -30,15 +29,13 @@ class Segmentation(Metric):
             self.add_state(name, [], dist_reduce_fx="cat")
         self._type_ids: dict[Hashable, int] = {}
 
-    def update(self, found: Sequence[Words], due: Sequence[Words]) -> None:
-        """For each utterance, the words that were found and the true ones."""
-        counts = [
-            [_overlap(_boundaries(ours), _boundaries(theirs)), _overlap(_tokens(ours), _tokens(theirs))]
-            for ours, theirs in zip(found, due, strict=True)
-        ]
-        self.counts.append(torch.tensor(counts))
+    def update(self, found: Intervals, due: Intervals) -> None:
+        """The `words` that were found, and the true ones."""
+        check_paired(found, due)
+        counts = [_overlap(kind(found), kind(due), due.utterance_count) for kind in (_boundaries, _tokens)]
+        self.counts.append(torch.from_numpy(np.stack(counts, axis=1)))
         for state, side in ((self.found_types, found), (self.due_types, due)):
-            types = {word.label for words in side for word in words}
+            types = set(side.labels.tolist())
             state.append(torch.tensor([self._type_ids.setdefault(t, len(self._type_ids)) for t in types]))
 
     def tokens_by_utterance(self) -> Tensor:
@@ -47,7 +44,8 @@ class Segmentation(Metric):
 
     def compute(self) -> dict[str, float]:
         boundaries, tokens = dim_zero_cat(self.counts).sum(0).tolist()
-        types = _overlap(*(set(dim_zero_cat(state).tolist()) for state in (self.found_types, self.due_types)))
+        ours, theirs = (set(dim_zero_cat(state).tolist()) for state in (self.found_types, self.due_types))
+        types = len(ours & theirs), len(ours), len(theirs)
         figures: dict[str, float] = {}
         for name, (right, found, due) in {"boundary": boundaries, "token": tokens, "type": types}.items():
             precision, recall = right / max(1, found), right / max(1, due)
@@ -56,13 +54,16 @@ class Segmentation(Metric):
         return figures
 
 
-def _boundaries(words: Words) -> list[float]:
-    return [word.end for word in words[:-1]]
+def _boundaries(words: Intervals) -> np.ndarray:
+    return words.ends[:-1][np.diff(words.utterances) == 0] * LONGEST_TIME
 
 
-def _tokens(words: Words) -> list[tuple[float, float]]:
-    return [(word.start, word.end) for word in words]
+def _tokens(words: Intervals) -> np.ndarray:
+    return words.starts * LONGEST_TIME + words.durations
 
 
-def _overlap(found: Collection, due: Collection) -> tuple[int, int, int]:
-    return len(set(found) & set(due)), len(found), len(due)
+def _overlap(found: np.ndarray, due: np.ndarray, utterances: int) -> np.ndarray:
+    """utterances × (right, found, due). Each item is a time and a duration, as one number."""
+    found = np.sort(found)
+    columns = due[found.searchsorted(due, "right") > found.searchsorted(due)], found, due
+    return np.column_stack([np.bincount(items // LONGEST_TIME**2, minlength=utterances) for items in columns])

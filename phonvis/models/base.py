@@ -18,6 +18,7 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from phonvis.data.batching import Batch, Rows
 from phonvis.data.datamodule import DataModule
+from phonvis.data.delimited.writing import TableRows
 from phonvis.data.schema import Needs, Schema
 from phonvis.errors import UserError
 from phonvis.nn.encoders import Encoder
@@ -30,7 +31,7 @@ class Outcome:
     figures: dict[str, float] = field(default_factory=dict)  # For results.json.
     details: dict[str, Any] = field(default_factory=dict)  # Each becomes details/<name>.json.
     # Each becomes <name>.tsv: its rows, and the columns that it has even with no rows.
-    tables: dict[str, tuple[list[dict[str, Any]], Sequence[str]]] = field(default_factory=dict)
+    tables: dict[str, tuple[TableRows, Sequence[str]]] = field(default_factory=dict)
 
     def add(self, other: "Outcome", prefix: str = "") -> None:
         self.figures |= {prefix + key: value for key, value in other.figures.items()}

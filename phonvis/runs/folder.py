@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from phonvis.data.delimited import read_text, write_rows
+from phonvis.data.delimited.writing import TableRows
 from phonvis.errors import UserError
 from phonvis.files import discard_scratch, write_json, write_text
 from phonvis.runs.migrations import migrate_config
@@ -142,7 +143,7 @@ class RunFolder:
         for name, content in details.items():
             write_json(self.path / "details" / f"{name}.json", content)
 
-    def write_table(self, name: str, rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> None:
+    def write_table(self, name: str, rows: TableRows, columns: Sequence[str]) -> None:
         """Write NAME.tsv. If the user has edited that file, it stays, and this goes in NAME.new.tsv."""
         path, new = self.path / f"{name}.tsv", self.path / f"{name}.new.tsv"
         write_rows(new, rows, columns)

@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from phonvis.data import known_checksums as checksums
 from phonvis.data.corpus import SPLITS
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Schema
-from phonvis.data.segments import run_ends, spans, spell
+from phonvis.data.segments import run_ends, spell
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Utterance
 from phonvis.em.glossing.lemmas import Lemmas
@@ -20,6 +21,7 @@ from phonvis.lexicon import confidence, sources
 from phonvis.lexicon.entries import entries_of
 from phonvis.lexicon.table import LEXICON_COLUMNS, lexicon_table
 from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
+from phonvis.memory import uncollected
 from phonvis.metrics import intervals
 from phonvis.metrics.discovery import Discovery
 from phonvis.metrics.segmentation import Segmentation
@@ -32,15 +34,20 @@ CURVES = 10
 POINTS = 200
 EXAMPLES = 300
 HEAT_MAPS = 6
+SCORED_AT_ONCE = 4096
 PAIRED_SPLITS = {"all": "", "test": "test_"}  # Their results are kept by row, under names that start so.
 Aligned = Sequence[tuple[Utterance, Alignment]]
 
 
+@uncollected()
 def discover(model: Aligner, data: Dataset) -> Outcome:
     subset = data.subset(*SPLITS)
-    alignments = model.find_words(subset.rows)
+    shown = range(0, len(subset), -(-len(subset) // EXAMPLES))  # Evenly spaced, not chosen for looking good.
+    soft = {*shown, *(index for index, u in enumerate(subset.utterances) if u.reference.gold)}
+    alignments = model.find_words(subset.rows, soft)
     aligned = list(zip(subset.utterances, alignments, strict=True))
-    outcome = Outcome(details={"alignments": _examples(aligned), "lengths": _lengths(aligned)})
+    examples = _examples([aligned[index] for index in shown])
+    outcome = Outcome(details={"alignments": examples, "lengths": _lengths(aligned)})
     with_gold = [(u, a) for u, a in aligned if u.reference.gold]
     with_words = [(u, a) for u, a in aligned if u.reference.word_ends]
     for kind, scored in (("gold", with_gold), ("word boundaries", with_words)):
@@ -82,7 +89,7 @@ def lemmas_of(model: Aligner, utterances: Sequence[Utterance]) -> Lemmas:
 
 def label_names(utterance: Utterance, columns: np.ndarray) -> list[str]:
     names = (NULL, *(utterance.input.concepts or ()))
-    return [names[column] for column in columns.tolist()]
+    return list(map(names.__getitem__, columns.tolist()))
 
 
 def alignment_table(utterances: Sequence[Utterance], aligned: Aligned) -> list[dict[str, Any]]:
@@ -110,15 +117,14 @@ def alignment_table(utterances: Sequence[Utterance], aligned: Aligned) -> list[d
 
 def _score_words(aligned: Aligned, schema: Schema) -> Outcome:
     outcome, utterances = Outcome(), [u for u, _ in aligned]
-    found = [intervals.words(u.phones, a.word_ends, u.time) for u, a in aligned]
-    due = [intervals.words(u.reference.phones, u.reference.word_ends or ()) for u in utterances]
     known = {word.phones for word in schema.known if word.vouched}
     for split, part in _parts(utterances):
         if known:
             listed = [word in known for index in part for word in utterances[index].reference.words()]
             outcome.figures[f"{split}/segmentation/known_share"] = sum(listed) / len(listed)
         metric = Segmentation()
-        metric.update([found[index] for index in part], [due[index] for index in part])
+        for chunk in _chunks([aligned[index] for index in part]):
+            metric.update(*_found_and_due_words(chunk))
         outcome.add(Outcome({**metric.compute(), "utterances": len(part)}), f"{split}/segmentation/")
         if split in PAIRED_SPLITS:
             right, given, true = metric.tokens_by_utterance().unbind(1)
@@ -128,19 +134,29 @@ def _score_words(aligned: Aligned, schema: Schema) -> Outcome:
     return outcome
 
 
+def _found_and_due_words(aligned: Aligned) -> tuple[intervals.Intervals, intervals.Intervals]:
+    phones, ends, times = zip(*((u.phones, a.word_ends, u.times) for u, a in aligned), strict=True)
+    references = [u.reference for u, _ in aligned]
+    due = intervals.words([r.phones for r in references], [r.word_ends or () for r in references])
+    return intervals.words(phones, ends, times), due
+
+
 def _score_labels(aligned: Aligned, schema: Schema) -> Outcome:
     chance = np.random.default_rng(0)
-    systems = {
-        "": [a.labels for _, a in aligned],
-        "all_null/": [np.zeros_like(a.labels) for _, a in aligned],
-        "random/": [chance.integers(a.probabilities.shape[1], size=len(a.labels)) for _, a in aligned],
+    systems: dict[str, Callable[[Alignment], np.ndarray]] = {
+        "": lambda a: a.labels,
+        "all_null/": lambda a: np.zeros_like(a.labels),
+        "random/": lambda a: chance.integers(a.probabilities.shape[1], size=len(a.labels)),
     }
+    metrics = {system: Discovery() for system in systems}
+    for chunk in _chunks(aligned):
+        gold, times = intervals.runs([u.reference.gold or () for u, _ in chunk]), [u.times for u, _ in chunk]
+        for system, labels_of in systems.items():
+            metrics[system].update(
+                intervals.runs([label_names(u, labels_of(a)) for u, a in chunk], times), gold
+            )
     outcome, utterances = Outcome(), [u for u, _ in aligned]
-    gold = [intervals.runs(u.reference.gold or ()) for u in utterances]
-    for system, labels in systems.items():
-        pairs = zip(utterances, labels, strict=True)
-        metric = Discovery()
-        metric.update([intervals.runs(label_names(u, columns), u.time) for u, columns in pairs], gold)
+    for system, metric in metrics.items():
         for split, part in _parts(utterances):
             outcome.add(Outcome(metric.over(part)), f"{split}/discovery/{system}")
             if not system and split in PAIRED_SPLITS:
@@ -150,6 +166,10 @@ def _score_labels(aligned: Aligned, schema: Schema) -> Outcome:
                 rows = Subset(utterances, schema).select(part).identity()
                 outcome.details[f"{PAIRED_SPLITS[split]}discovery"] = rows | by_row
     return outcome
+
+
+def _chunks(aligned: Aligned) -> Iterator[Aligned]:
+    return (aligned[start : start + SCORED_AT_ONCE] for start in range(0, len(aligned), SCORED_AT_ONCE))
 
 
 def _parts(utterances: Sequence[Utterance]) -> Iterator[tuple[str, list[int]]]:
@@ -187,15 +207,14 @@ def _lengths(aligned: Aligned) -> Mapping[str, list[int]]:
         "corpus words": [u.reference.word_ends for u, _ in aligned if u.reference.word_ends],
     }
     return {
-        name: np.bincount([b - a for ends in rows for a, b in spans(ends)]).tolist()
+        name: np.bincount([b - a for ends in rows for a, b in pairwise((0, *ends))]).tolist()
         for name, rows in sources.items()
         if rows
     }
 
 
-def _examples(aligned: Aligned) -> list[dict[str, Any]]:
-    """Evenly spaced rows, so that they are not chosen for looking good. Short ones bring their heat maps."""
-    chosen = aligned[:: -(-len(aligned) // EXAMPLES)]
+def _examples(chosen: Aligned) -> list[dict[str, Any]]:
+    """Short rows bring their heat maps."""
     mapped = [
         u.id for u, a in chosen if u.input.concepts and len(a.labels) <= 60 and len(u.input.concepts) <= 12
     ]

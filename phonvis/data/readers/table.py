@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from pathlib import Path
 
 from phonvis.data.corpus import SPLITS, Corpus
@@ -57,5 +58,5 @@ def _utterance(row: Row, number: int) -> Utterance:
         image=cells.get("image", "").replace("\\", "/") or None,
         columns=cells,
     )
-    gold = tuple(cells.get("gold", "").replace("|", " ").split()) or None
+    gold = tuple(map(sys.intern, cells.get("gold", "").replace("|", " ").split())) or None
     return Utterance(cells.get("id") or f"row {number}", source, split, Reference(gold=gold))

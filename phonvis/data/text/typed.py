@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 
 import regex
@@ -60,7 +61,13 @@ def plain_lines(lines: Sequence[str]) -> list[str]:
 
 def places(line: str) -> list[Span]:
     """Those of the phones of a `plain` line."""
-    return [match.span() for match in PHONE.finditer(line)]
+    return [_shared(match.span()) for match in PHONE.finditer(line)]
+
+
+@lru_cache(1 << 16)
+def _shared(span: Span) -> Span:
+    """A corpus has millions of places, and few distinct ones."""
+    return span
 
 
 def check_formats(utterances: Sequence[Utterance]) -> None:
