@@ -47,7 +47,7 @@ def eflomal_accuracies(corpus: Path) -> dict[str, float]:
             for row in rows
         ]
         name = f"{letters or 'all'} letters, {'lemmas' if lemmas else 'as written'}"
-        forward, reverse = _eflomal_links(words, translations)
+        forward, reverse = eflomal_links(words, translations)
         both = [
             [*(link for link in one if link in other), *other, *one]
             for one, other in zip(forward, reverse, strict=True)
@@ -57,7 +57,7 @@ def eflomal_accuracies(corpus: Path) -> dict[str, float]:
     return scores
 
 
-def _eflomal_links(words: Sequence[str], translations: Sequence[str]) -> list[list[list[tuple[int, ...]]]]:
+def eflomal_links(words: Sequence[str], translations: Sequence[str]) -> list[list[list[tuple[int, ...]]]]:
     """For each direction and each row, the pairs of a word and a word of the translation."""
     import eflomal
 
