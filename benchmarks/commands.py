@@ -15,13 +15,14 @@ from benchmarks.process import Cost, measure
 from phonvis.data.delimited import read_rows, write_rows
 from phonvis.data.readers.table import LAYOUT
 
-SHORT = ["model.hidden=256", "trainer.max_epochs=1"]
+ONE_EPOCH = "trainer.max_epochs=1"
+SHORT = ["model.hidden=256", ONE_EPOCH]
 MODELS = {
     "word_sum": SHORT,
     "word_gru": SHORT,
     "phon_gru": SHORT,
-    "phon_transformer": ["trainer.max_epochs=1"],
-    "phon_contrastive": ["trainer.max_epochs=1"],
+    "phon_transformer": [ONE_EPOCH],
+    "phon_contrastive": [ONE_EPOCH],
     "smt": [],
     "nmt_time": SHORT,
     "nmt_concept": SHORT,
@@ -76,7 +77,8 @@ def spoken_commands(table: Path) -> Iterator[tuple[str, Cost]]:
     corpus = ["data=table", f"data.path={table}", "data.language=letters", SMALL_ENCODER]
     yield "prepare recognizer", measure(["prepare", "model=recognizer", *corpus])
     for run in (recognizer, spotter):
-        yield f"train {run.name}", measure(["train", f"model={run.name}", *corpus, f"output_dir={run}"])
+        train = ["train", f"model={run.name}", *corpus, ONE_EPOCH, f"output_dir={run}"]
+        yield f"train {run.name}", measure(train)
         predict = ["predict", f"checkpoint={run}", f"input={table}", "output=out.tsv", "words=words.tsv"]
         yield f"predict {run.name}", measure(predict)
     heard = ["train", "model=segmental", *corpus, f"data.recognizer={recognizer}"]
@@ -87,7 +89,7 @@ def spoken_commands(table: Path) -> Iterator[tuple[str, Cost]]:
         measure([str(table), str(recognizer), str(spotter)], code=SPOKEN_API),
     )
     synthetic = ["train", "model=speech_contrastive", "data=scenes", f"data.scenes={CLIPS}", SMALL_ENCODER]
-    yield "train speech_contrastive, on spoken scenes", measure(synthetic)
+    yield "train speech_contrastive, on spoken scenes", measure([*synthetic, ONE_EPOCH])
 
 
 def time_each(
