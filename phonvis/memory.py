@@ -33,3 +33,9 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK_KEPT)
         mallopt(M_TRIM_THRESHOLD, MOST_BYTES_KEPT)
+
+
+def give_back() -> None:
+    """Return the memory of freed arrays to the system. Python's own objects cannot reuse it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -17,6 +17,7 @@ from phonvis.lexicon.words import Word
 MEANING_EVIDENCE = 5
 WHOLE_EVIDENCE = 9
 LEAST_TAKEN = 0.01
+SEARCHED_AT_ONCE = 10_000  # Utterances.
 
 
 def confidences(entries: Sequence[Entry], words: Sequence[Word], calibration: Calibration) -> list[float]:
@@ -86,9 +87,10 @@ def whole_evidence(entries: Sequence[Entry], words: Sequence[Word]) -> np.ndarra
         starts[after] = max(starts.get(after, -np.inf), closes[before])
         ends[before] = max(ends.get(before, -np.inf), opens[after])
 
-    occurrences = _occurrences(
-        {entry.phones for entry in entries}, [word.utterance.phones for word in words if word.start == 0]
-    )
+    forms, texts = {entry.phones for entry in entries}, [w.utterance.phones for w in words if w.start == 0]
+    occurrences: Counter[Form] = Counter()
+    for start in range(0, len(texts), SEARCHED_AT_ONCE):
+        occurrences.update(_occurrences(forms, texts[start : start + SEARCHED_AT_ONCE]))
     usual_length = np.mean([len(word.phones) for word in words])
     for row, entry in zip(evidence, entries, strict=True):
         form = entry.phones
@@ -134,7 +136,7 @@ def _occurrences(forms: Collection[Form], utterances: Collection[Form]) -> Count
     """How often each form is in the utterances, cut there or not."""
     ids = {phone: index for index, phone in enumerate(set().union(*forms, *utterances))}
     text = np.fromiter(map(ids.__getitem__, chain.from_iterable(utterances)), np.int32)
-    left = np.concatenate([np.arange(len(phones), 0, -1, np.int32) for phones in utterances])
+    left = np.concatenate([np.arange(len(phones), 0, -1, dtype=np.int32) for phones in utterances])
     # A trie of the forms is walked from all the places in the text at once, one phone further each time.
     starts, nodes = np.arange(len(text), dtype=np.int32), np.zeros(len(text), np.int64)
     longer, form_nodes = list(forms), np.zeros(len(forms), np.int64)

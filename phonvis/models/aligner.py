@@ -17,7 +17,7 @@ from phonvis.data.utterance import NULL, Input
 from phonvis.em.glossing.bitext import Sentence
 from phonvis.em.glossing.glosser import Glosser
 from phonvis.em.glossing.listed import gloss, listed_concepts
-from phonvis.memory import uncollected
+from phonvis.memory import give_back, uncollected
 from phonvis.models.base import Model, Outcome
 from phonvis.progress import progress
 
@@ -56,6 +56,7 @@ class Aligner(Model):
         If `soft` names some rows, only they are sure to keep their `probabilities` and `evidence`, which are
         most of the memory where rows have many concepts.
         """
+        give_back()
         found = self._align_in_parts(rows, soft if self.glosser else None)
         cuts = [
             _kept_ends(row, alignment.word_ends) for row, alignment in zip(rows.inputs, found, strict=True)
@@ -64,6 +65,7 @@ class Aligner(Model):
             glosses = gloss(self.glosser, list(map(_sentence, rows.inputs, cuts)), rows.schema.known)
         else:
             glosses = list(map(_glosses_by_labels, rows.inputs, found, cuts))
+        give_back()
         return [
             replace(alignment, word_ends=ends, glosses=_corrected(row, ends, of_row))
             for row, alignment, ends, of_row in zip(rows.inputs, found, cuts, glosses, strict=True)
@@ -132,6 +134,7 @@ class WordAligner(EMAligner):
 
     @uncollected()
     def fit_glosser(self, rows: Rows) -> None:
+        give_back()
         sentences = []
         if any(row.concepts for row in rows.inputs) or rows.schema.known:
             cuts = map(_kept_ends, rows.inputs, self.word_ends(rows))

@@ -21,7 +21,7 @@ from phonvis.lexicon import confidence, sources
 from phonvis.lexicon.entries import entries_of
 from phonvis.lexicon.table import LEXICON_COLUMNS, lexicon_table
 from phonvis.lexicon.words import WORD_COLUMNS, word_table, words_of
-from phonvis.memory import uncollected
+from phonvis.memory import give_back, uncollected
 from phonvis.metrics import intervals
 from phonvis.metrics.discovery import Discovery
 from phonvis.metrics.segmentation import Segmentation
@@ -63,13 +63,15 @@ def discover(model: Aligner, data: Dataset) -> Outcome:
         log.info("The model has known words, which help its scores. See known_share in results.json.")
     if hidden:
         outcome.add(_score_words(hidden, subset.schema))
-    outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()
+    give_back()
     words, calibration = words_of(aligned, data.transcriber), calibration_of(model, aligned)
     lemmas = lemmas_of(model, subset.utterances)
     entries = entries_of(words, lemmas, subset.schema.known)
     outcome.details[sources.DETAILS] = sources.source_details(data.corpus.utterances, lemmas.language)
-    outcome.tables["words"] = word_table(words, calibration), WORD_COLUMNS
     outcome.tables["lexicon"] = lexicon_table(entries, words, calibration), LEXICON_COLUMNS
+    outcome.tables["words"] = word_table(words, calibration), WORD_COLUMNS
+    give_back()
+    outcome.tables["alignments"] = alignment_table(data.corpus.utterances, aligned), ()
     return outcome
 
 

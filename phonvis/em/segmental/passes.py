@@ -57,7 +57,7 @@ def expect(model: Parameters, rows: Utterances) -> tuple[Tokens, np.ndarray, flo
         return Tokens.join(parts), links, log_weight
 
     tokens, links, log_weights = zip(*in_blocks(of_block, len(votes)), strict=True)
-    return Tokens.join(tokens), sum(links), float(sum(log_weights) / (votes * lengths).sum())
+    return Tokens.join(tokens), np.sum(links, axis=0), float(sum(log_weights) / (votes * lengths).sum())
 
 
 def align(model: Parameters, rows: Utterances, mirrored: bool) -> list[Alignment]:
@@ -165,8 +165,8 @@ def _ratios(
     for u in range(first, end):
         spans, posterior = _infer(model, sums, rows, u)
         weights, heads = np.zeros(spans.words.shape), 1.0
-        for s in range(weights.shape[0]):
-            for j in range(weights.shape[1]):
+        for s in range(len(spans.words)):
+            for j in range(model.settings.longest):
                 is_head = posterior.heads[s, j, 0]
                 heads += is_head
                 if is_head > MIN_PROBABILITY:

@@ -99,7 +99,7 @@ def _posterior(
 ) -> None:
     """Fill in `cuts` and `spans`. work[s, n] is for the word of n phones from phone s of one utterance."""
     _, lengths, probabilities = spans
-    order, count = np.uint8(spelling.ends.shape[1] - 1), 0
+    order, count = max(spelling.ends.shape[1] - 1, 0), 0  # Known not to be negative, it is a quicker index.
     # With beta(s) the weight of all ways to cut the phones from s on, shrink[s] is beta(s + 1) / beta(s).
     shrink = np.ones(len(work))
     for u in range(len(offsets) - 1):
