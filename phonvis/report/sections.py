@@ -20,7 +20,7 @@ from phonvis.runs.sweep import Group
 
 EXAMPLES_OF_AN_ENTRY = 3
 ENTRIES_ON_PAPER = 40  # A tabular cannot be longer than a page.
-IMAGE_SETTINGS = ("data.images", "data.features", "data.backbone", "data.image_size")
+IMAGE_SETTINGS = ("data.images", "data.features", "data.backbone", "data.image_size", "model.from_pixels")
 
 
 def summary_exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
