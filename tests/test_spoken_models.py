@@ -178,7 +178,7 @@ def test_the_api_finds_a_word(spotter, data):
 
 def test_a_spoken_caption_in_an_unheard_voice_finds_its_image(grounded, data, cli):
     assert results(grounded)["test/recall_at_5"] > 0.8 > 0.3 > results(grounded)["test/chance_at_5"]
-    test, gallery = data.utterances("test")[:8], grounded.parent / "features.npz"
+    test, gallery = data.utterances("test"), grounded.parent / "features.npz"
     table = recordings_table(test)
     cli(
         "predict", f"checkpoint={grounded}", f"input={table}", "output=out.tsv", f"gallery={gallery}", "top=1"
