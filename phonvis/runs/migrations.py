@@ -26,6 +26,7 @@ FORMAT_1_RUN: dict[str, Any] = {
     "optimizer": {"_target_": "torch.optim.Adam", "weight_decay": 0.0},
     "scheduler": {},
     "checkpoints": "best",
+    "plots": True,
     "init": None,
     "objective": None,
 }

@@ -198,5 +198,5 @@ def _finish(training: Training) -> dict[str, float]:
     last_step = max(trainer.global_step, training.last.step if training.last else 0)
     for logger in trainer.loggers:
         logger.log_metrics(final, last_step)
-    save(outcome, folder, plots=training.config.get("plots", True))  # Runs of format 1 lack the key.
+    save(outcome, folder, plots=training.config["plots"])
     return outcome.figures
