@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from phonvis.data import known_checksums as checksums
 from phonvis.data.corpus import SPLITS
 from phonvis.data.dataset import Dataset
 from phonvis.data.schema import Schema
-from phonvis.data.segments import run_ends, spell
+from phonvis.data.segments import run_ends, spans, spell
 from phonvis.data.subset import Subset
 from phonvis.data.utterance import NULL, Utterance
 from phonvis.em.glossing.lemmas import Lemmas
@@ -209,7 +208,7 @@ def _lengths(aligned: Aligned) -> Mapping[str, list[int]]:
         "corpus words": [u.reference.word_ends for u, _ in aligned if u.reference.word_ends],
     }
     return {
-        name: np.bincount([b - a for ends in rows for a, b in pairwise((0, *ends))]).tolist()
+        name: np.bincount([b - a for ends in rows for a, b in spans(ends)]).tolist()
         for name, rows in sources.items()
         if rows
     }
